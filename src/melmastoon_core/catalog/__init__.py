@@ -1,0 +1,1 @@
+"""The capability catalog: what can be run, and by which chain of steps."""

@@ -1,0 +1,1 @@
+"""The conversation between a customer and an agent."""

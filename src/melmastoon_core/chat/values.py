@@ -1,0 +1,100 @@
+"""A project's one thread, and what travels along it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import attrs
+
+from melmastoon_core.json_values import JsonObject
+
+MAX_MESSAGE_BYTES = 1_000_000
+
+
+@attrs.frozen(kw_only=True)
+class Thread:
+    id: str
+    project_id: str
+    tenant_id: str
+
+
+class Speaker(StrEnum):
+    USER = "USER"
+    ASSISTANT = "ASSISTANT"
+
+
+@attrs.frozen
+class Question:
+    content: str
+    client_message_id: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class AgentRequest:
+    message_id: int
+    thread_id: str
+    content: str
+
+
+@attrs.frozen(kw_only=True)
+class AgentResponse:
+    message_id: int
+    """The id of the question that it answers."""
+    thread_id: str
+    response: str
+    phase: str
+    is_complete: bool
+    plan: JsonObject | None
+    extra: JsonObject = attrs.Factory(dict)
+    """Any further fields that the agent sent."""
+
+    @property
+    def details(self) -> JsonObject:
+        """The message's metadata, and the state's data."""
+        return {**self.extra, "phase": self.phase, "isComplete": self.is_complete, "plan": self.plan}
+
+
+@attrs.frozen(kw_only=True)
+class ChatMessage:
+    message_id: int
+    thread_id: str
+    role: Speaker
+    content: str
+    metadata: JsonObject | None
+    created_at: datetime
+    reply_to: int | None = None
+    provenance_id: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class ThreadState:
+    thread_id: str
+    status: str
+    data: JsonObject
+    updated_at: datetime
+
+
+@attrs.frozen(kw_only=True)
+class PageMeta:
+    page: int
+    limit: int
+    total: int
+
+
+@attrs.frozen(kw_only=True)
+class History:
+    data: tuple[ChatMessage, ...]
+    meta: PageMeta
+
+
+@attrs.frozen
+class Push:
+    """A socket event for a project's clients. A stored answer has a cursor, by which a client can resume."""
+
+    event: str
+    data: JsonObject
+    cursor: int | None = None
+
+
+def answer_push(reply_to: int | None, text: str, details: JsonObject, cursor: int) -> Push:
+    fields = {name: details.get(name) for name in ("phase", "isComplete", "plan")}
+    return Push("message", {"messageId": reply_to, "response": text, **fields}, cursor)

@@ -1,0 +1,1 @@
+"""Evals: suites of cases, run through RunInference and graded."""

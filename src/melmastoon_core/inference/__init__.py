@@ -1,0 +1,1 @@
+"""RunInference and the stages that a request passes through."""

@@ -1,0 +1,1 @@
+"""Documents, and the retrieval of passages from them."""

@@ -1,0 +1,1 @@
+"""Human review: the gates that hold outputs, promotions and registrations."""
