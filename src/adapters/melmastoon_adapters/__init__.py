@@ -1,0 +1,1 @@
+"""What serves the core's ports: stores, brokers, providers and local methods."""

@@ -1,0 +1,1 @@
+"""What carries requests to an agent and its responses back."""

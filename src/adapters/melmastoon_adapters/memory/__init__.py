@@ -1,0 +1,1 @@
+"""Ports served from this process's own bounded memory."""

@@ -1,0 +1,1 @@
+"""Cloud and self-hosted models, behind the provider port."""

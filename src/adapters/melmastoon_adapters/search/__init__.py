@@ -1,0 +1,1 @@
+"""In-process search over stored chunks."""

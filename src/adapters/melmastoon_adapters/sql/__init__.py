@@ -1,0 +1,1 @@
+"""The stores, written once for SQLite and PostgreSQL."""

@@ -1,0 +1,54 @@
+import math
+from datetime import datetime
+from typing import NamedTuple
+
+from melmastoon_adapters.sql.database import Database, Transaction
+from melmastoon_adapters.sql.group_commit import GroupCommit
+from melmastoon_adapters.sql.queries import Queries, millis
+from melmastoon_adapters.sql.usage import NANOS_PER_USD, month_of
+from melmastoon_core.clock import Clock
+
+SQL = Queries(__file__)
+
+
+class _Wanted(NamedTuple):
+    tenant_id: str
+    cost: int
+    budget: int
+    until: datetime
+
+
+class SqlBudgets:
+    def __init__(self, database: Database, commits: GroupCommit, clock: Clock) -> None:
+        self._database = database
+        self._commits = commits
+        self._clock = clock
+
+    async def reserve(self, tenant_id: str, usd: float, monthly_usd: float, until: datetime) -> str | None:
+        wanted = _Wanted(tenant_id, math.ceil(usd * NANOS_PER_USD), round(monthly_usd * NANOS_PER_USD), until)
+        return await self._commits.submit(self._reserve, wanted)
+
+    async def standing(self, tenant_id: str) -> tuple[float, float]:
+        spent, held = await self._standing(self._database, tenant_id)
+        return spent / NANOS_PER_USD, held / NANOS_PER_USD
+
+    async def _standing(self, reader: Database | Transaction, tenant_id: str) -> tuple[int, int]:
+        now = self._clock.now()
+        [(spent, held)] = await reader.fetch(SQL.standing, tenant=tenant_id, month=month_of(now), now=millis(now))
+        return int(spent), int(held)
+
+    async def _reserve(self, transaction: Transaction, batch: list[_Wanted]) -> list[str | None]:
+        used = {}
+        for tenant_id in sorted({wanted.tenant_id for wanted in batch}):
+            transaction.add(SQL.take_turn, tenant=tenant_id)
+            used[tenant_id] = sum(await self._standing(transaction, tenant_id))
+        holds: list[str | None] = []
+        rows = []
+        for tenant_id, cost, budget, until in batch:
+            fits = used[tenant_id] + cost <= budget
+            holds.append(self._clock.new_id() if fits else None)
+            if fits:
+                used[tenant_id] += cost
+                rows.append((holds[-1], tenant_id, cost, millis(until)))
+        transaction.insert(SQL.hold, rows)
+        return holds

@@ -1,0 +1,80 @@
+"""Events, kept in the outbox for each named subscription until it has taken them."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+import orjson
+
+from melmastoon_adapters.background import Background
+from melmastoon_adapters.sql.changes import SqlChanges
+from melmastoon_adapters.sql.database import Database, Transaction
+from melmastoon_adapters.sql.outbox import Outbox
+from melmastoon_adapters.sql.queries import Queries
+from melmastoon_core.errors import InvalidInput
+from melmastoon_core.events import Event
+
+SQL = Queries(__file__)
+Deliver = Callable[[list[Event]], Awaitable[None]]
+
+_SUBSCRIPTIONS = "subscriptions"
+_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,59}")
+_BATCH = 200
+
+
+class SqlEvents:
+    def __init__(self, database: Database, outbox: Outbox, changes: SqlChanges, background: Background) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._changes = changes
+        self._background = background
+        self._prefixes: dict[str, str] = {}
+        changes.reload_on(_SUBSCRIPTIONS, self._reload)
+
+    @property
+    def any_subscriber(self) -> bool:
+        return bool(self._prefixes)
+
+    def add(self, transaction: Transaction, events: Sequence[Event]) -> None:
+        for name, prefix in self._prefixes.items():
+            payloads = [orjson.dumps([e.id, e.name, e.payload]).decode() for e in events if e.name.startswith(prefix)]
+            self._outbox.add(transaction, _topic(name), payloads)
+
+    async def subscribe(self, name: str, deliver: Deliver, *, prefix: str = "", batch: int = _BATCH) -> None:
+        """From now on, every process keeps the events that start with `prefix`, also while nobody delivers them.
+
+        Of the processes that subscribe under one name, one delivers. A batch that raises is delivered again.
+        """
+        topic = _topic(name)
+        if self._prefixes.get(name) != prefix:
+            async with self._database.transaction() as transaction:
+                self._changes.bump(transaction, _SUBSCRIPTIONS)
+                transaction.add(SQL.subscribe, name=name, prefix=prefix)
+            await self._reload()
+
+        async def relay() -> None:
+            if items := await self._outbox.waiting(topic, batch):
+                await deliver([Event(*orjson.loads(item.payload)) for item in items])
+                await self._outbox.remove([item.id for item in items])
+            else:
+                await self._outbox.wait_for_more(topic)
+
+        self._background.lead(topic, relay)
+
+    async def unsubscribe(self, name: str) -> None:
+        """Also drops what it has not taken yet."""
+        await self._background.stop(_topic(name))
+        async with self._database.transaction() as transaction:
+            self._changes.bump(transaction, _SUBSCRIPTIONS)
+            transaction.add(SQL.unsubscribe, name=name)
+        await self._reload()
+        while items := await self._outbox.waiting(_topic(name), 5000):
+            await self._outbox.remove([item.id for item in items])
+
+    async def _reload(self) -> None:
+        self._prefixes = dict(map(tuple, await self._database.fetch(SQL.subscriptions)))
+
+
+def _topic(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput.at("name", "must be 1 to 60 lower-case letters, digits, dots, dashes or underscores")
+    return f"events.{name}"

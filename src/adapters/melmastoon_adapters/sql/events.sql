@@ -1,0 +1,9 @@
+-- name: subscriptions
+SELECT name, prefix FROM subscriptions;
+
+-- name: subscribe
+INSERT INTO subscriptions (name, prefix) VALUES (:name, :prefix)
+ON CONFLICT (name) DO UPDATE SET prefix = excluded.prefix;
+
+-- name: unsubscribe
+DELETE FROM subscriptions WHERE name = :name;

@@ -1,0 +1,39 @@
+CREATE TABLE chat_projects (
+    id TEXT PRIMARY KEY,
+    tenant_id TEXT NOT NULL,
+    customer_id TEXT NOT NULL
+);
+
+CREATE TABLE walrider_threads (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL UNIQUE,
+    tenant_id TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+-- One row. Its lock makes ids commit in their own order, which a sequence's do not.
+CREATE TABLE message_ids (last_id BIGINT NOT NULL);
+INSERT INTO message_ids VALUES (0);
+
+CREATE TABLE walrider_messages (
+    message_id BIGINT PRIMARY KEY,
+    thread_id TEXT NOT NULL,
+    role TEXT NOT NULL,
+    content TEXT NOT NULL,
+    metadata TEXT,
+    created_at BIGINT NOT NULL,
+    reply_to BIGINT,
+    provenance_id TEXT,
+    -- Tells a repeat: the thread with the client's id for a question, or with the digest of an answer.
+    once_key TEXT
+);
+CREATE INDEX messages_by_thread ON walrider_messages (thread_id, message_id);
+CREATE UNIQUE INDEX messages_once ON walrider_messages (once_key) WHERE once_key IS NOT NULL;
+
+CREATE TABLE walrider_thread_states (
+    thread_id TEXT PRIMARY KEY,
+    message_id BIGINT NOT NULL,
+    status TEXT NOT NULL,
+    data TEXT NOT NULL,
+    updated_at BIGINT NOT NULL
+);

@@ -1,0 +1,28 @@
+CREATE TABLE namespaces (
+    tenant_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    version BIGINT NOT NULL,
+    PRIMARY KEY (tenant_id, name)
+);
+
+CREATE TABLE documents (
+    tenant_id TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    id TEXT NOT NULL,
+    title TEXT NOT NULL,
+    text TEXT NOT NULL,
+    edge BOOLEAN NOT NULL,
+    customers BOOLEAN NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (tenant_id, namespace, id)
+);
+
+CREATE TABLE chunks (
+    tenant_id TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    document_id TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    heading TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (tenant_id, namespace, document_id, position)
+);
