@@ -1,0 +1,3 @@
+from melmastoon.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The library's methods, an area to a module."""

@@ -1,0 +1,31 @@
+"""The `melmastoon` command."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from melmastoon.cli import commands
+from melmastoon_core.errors import MelmastoonError
+
+
+def create_cli() -> typer.Typer:
+    app = typer.Typer(
+        help="Chat gateway and AI orchestrator. Settings come from the environment, or a .env file in this folder.",
+        no_args_is_help=True,
+        add_completion=False,
+        # A traceback with local variables would print secrets.
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main() -> None:
+    try:
+        create_cli()()
+    except MelmastoonError as error:
+        print(f"{error.detail} [{error.code}]", *(f"  {each}" for each in error.problems), sep="\n", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Every module here has `routes`, and the server serves them all."""
