@@ -1,10 +1,12 @@
-"""The catalog as inference reads it."""
+"""The catalog as inference reads it, and the changes that admins make to it."""
 
 from typing import Protocol
 
 import attrs
 
 from melmastoon_core.catalog.capability import Capability
+from melmastoon_core.evals.suite import EvalSuite
+from melmastoon_core.prompts.ab_test import AbTest
 from melmastoon_core.prompts.version import PromptVersion
 
 CATALOG = "catalog"
@@ -28,3 +30,39 @@ class Catalog(Protocol):
 
     async def arms(self, tenant_id: str, prompt_id: str) -> list[Arm]:
         """What serves the prompt, the active version first: the tenant's own route, or else the platform's."""
+
+
+class Versions(Protocol):
+    async def by_id(self, version_id: str) -> PromptVersion | None:
+        """Whoever owns it, so the id must come from our own records."""
+
+
+@attrs.frozen(kw_only=True)
+class Registration:
+    """A new row with its first version, which is active at once."""
+
+    capability: Capability
+    version: PromptVersion
+    suite: EvalSuite | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Redefinition:
+    before: Capability
+    after: Capability | None
+    """None removes the row. Its prompt's history stays."""
+
+
+@attrs.frozen(kw_only=True)
+class Activation:
+    version: PromptVersion
+    baseline_id: str
+    """The version that it was proven against, which must still be the active one."""
+
+
+CatalogChange = Registration | Redefinition | Activation | AbTest
+
+
+class CatalogChanges(Protocol):
+    async def commit(self, change: CatalogChange) -> None:
+        """Changes take turns. Raises Conflict if what this one rests on has changed since it was read."""

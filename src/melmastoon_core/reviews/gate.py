@@ -11,14 +11,14 @@ from melmastoon_core.catalog.rules import Job, Rules
 from melmastoon_core.clock import Clock
 from melmastoon_core.json_values import Json, JsonObject, lookup
 from melmastoon_core.reviews.policy import ReviewPolicy
-from melmastoon_core.reviews.review import Review, ReviewKind
+from melmastoon_core.reviews.review import REGISTER_ASSIST, Review, ReviewKind
 
 _MANUAL = ReviewPolicy(key="manual")
 
 
 class Approvals(Protocol):
     async def count(self, tenant_id: str, approval_key: str) -> int:
-        """How many of the tenant's reviews with this key were approved."""
+        """How many of the tenant's reviews with this key were approved as they stood."""
 
 
 @attrs.frozen
@@ -48,7 +48,7 @@ class OutputGate:
         return Review(
             id=self.clock.new_id(),
             tenant_id=job.tenant_id,
-            kind=ReviewKind.OUTPUT,
+            kind=ReviewKind.REGISTRATION if capability.key == REGISTER_ASSIST else ReviewKind.OUTPUT,
             policy_key=policy.key,
             subject_id=request_id,
             capability_key=capability.key,
@@ -58,4 +58,6 @@ class OutputGate:
             approval_key=approval_key,
             inputs=job.inputs,
             draft=output,
+            passages=job.passages,
+            manual=output is None,
         )

@@ -35,6 +35,10 @@ class SqlCatalog:
         rows = await self._database.fetch(SQL.active_version, tenant=tenant_id, prompt=prompt_id)
         return [Arm(None, 1, prompt_version(row)) for row in rows]
 
+    async def by_id(self, version_id: str) -> PromptVersion | None:
+        row = await self._database.fetch_one(SQL.version_by_id, id=version_id)
+        return prompt_version(row) if row else None
+
     async def ship(self, folders: Iterable[CapabilityFolder]) -> None:
         """Store what the folders declare, except over a row or an active prompt that an admin has changed."""
         async with self._database.transaction() as transaction:

@@ -27,3 +27,6 @@ UPDATE prompt_versions SET stage = 'retired' WHERE tenant_id = :tenant AND promp
 INSERT INTO prompt_versions (id, tenant_id, prompt_id, number, content, stage, author, created_at)
 SELECT :id, :tenant, :prompt, COALESCE(MAX(number), 0) + 1, :content, :stage, :author, :now
 FROM prompt_versions WHERE tenant_id = :tenant AND prompt_id = :prompt;
+
+-- name: version_by_id
+SELECT * FROM prompt_versions WHERE id = :id;

@@ -1,0 +1,5 @@
+from melmastoon.api.area import Area
+
+
+class Catalog(Area):
+    pass

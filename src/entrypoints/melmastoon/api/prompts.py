@@ -1,0 +1,5 @@
+from melmastoon.api.area import Area
+
+
+class Prompts(Area):
+    pass
