@@ -30,8 +30,8 @@ class FolderCode:
     def methods(self, capability: Capability) -> list[str]:
         return list(self._of(capability).methods)
 
-    def seconds_needed(self, capability: Capability, method: str) -> float:
-        declared = self._of(capability).methods.get(method)
+    def seconds_needed(self, capability_key: str, method: str) -> float:
+        declared = self._code.get(capability_key, _NO_CODE).methods.get(method)
         return declared.seconds if declared else 0
 
     async def run_method(self, capability: Capability, method: str, job: Job) -> JsonObject:

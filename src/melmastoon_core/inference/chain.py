@@ -11,7 +11,7 @@ from melmastoon_core.catalog.steps import LOCAL, StepKind
 from melmastoon_core.clock import Clock
 from melmastoon_core.errors import InvalidInput, MelmastoonError, Problem
 from melmastoon_core.inference.ask_model import AskModel
-from melmastoon_core.inference.binding import EXPLANATION, Binding
+from melmastoon_core.inference.binding import EXPLANATION, Binding, Task
 from melmastoon_core.inference.errors import (
     BudgetExceeded,
     ChainExhausted,
@@ -54,28 +54,30 @@ class Chain:
     code: CapabilityCode
     clock: Clock
 
-    async def __call__(self, run: Run, binding: Binding, steps: Sequence[PlannedStep]) -> Answer:
+    async def __call__(self, run: Run, task: Task, steps: Sequence[PlannedStep]) -> Answer:
+        """A chain with a method needs a Binding as its task."""
         for index, step in enumerate(steps):
             if step.kind in (StepKind.MANUAL, StepKind.QUEUE):
                 return Answer(kind=step.kind, output=None, fallback=index > 0)
             later = steps[index + 1 :]
-            until = self._time_for(run, binding, step, later) if later else run.deadline
+            until = self._time_for(run, step, later) if later else run.deadline
             try:
                 if step.kind is StepKind.METHOD:
-                    return await self._run_method(run, binding, step, until)
+                    assert isinstance(task, Binding)
+                    return await self._run_method(run, task, step, until)
                 assert step.model is not None
-                output = await self.ask_model(run, step.model, binding, until, last=not later)
+                output = await self.ask_model(run, step.model, task, until, last=not later)
                 return model_answer(step.model, output, fallback=index > 0)
             except AttemptFailed:
                 if run.streamed:
                     break
         raise no_answer(run)
 
-    def _time_for(self, run: Run, binding: Binding, step: PlannedStep, later: Sequence[PlannedStep]) -> float:
+    def _time_for(self, run: Run, step: PlannedStep, later: Sequence[PlannedStep]) -> float:
         now = self.clock.monotonic()
         left = run.deadline - now
-        methods = (each for each in later if each.kind is StepKind.METHOD)
-        needed = max((self.code.seconds_needed(binding.capability, each.name) for each in methods), default=0)
+        methods = (each.name for each in later if each.kind is StepKind.METHOD)
+        needed = max((self.code.seconds_needed(run.request.capability_key, name) for name in methods), default=0)
         if needed and step.kind is StepKind.MODEL:
             needed += run.time_limit_s
         left -= min(needed, left * 0.9 if run.time_limit_s else left / 2)
@@ -95,7 +97,7 @@ class Chain:
         try:
             async with asyncio.timeout(until - started):
                 draft = await self.code.run_method(binding.capability, step.name, run.job)
-            output = binding.accept(run.job, draft)
+            output = result = binding.accept(run.job, draft)
         except AttemptFailed as error:
             raise run.failed(attempt(), error) from None
         except TimeoutError:
@@ -114,21 +116,17 @@ class Chain:
             degraded = True
             with contextlib.suppress(AttemptFailed):
                 until = min(run.deadline, self.clock.monotonic() + _MAX_EXPLANATION_S)
-                output = await self.ask_model(run, step.model, _Explaining(binding, output), until, last=False)
+                output = await self.ask_model(run, step.model, _Explaining(binding, result), until, last=False)
                 degraded = fallback
         return Answer(
             kind=step.kind,
             output=output,
             provider=LOCAL,
             model=step.name,
-            local=all(each.provider == LOCAL or each.error for each in run.attempts) or _is_local(step.model),
+            local=output is result or step.model is None or step.model.local,
             fallback=fallback,
             degraded=degraded,
         )
-
-
-def _is_local(model: Model | None) -> bool:
-    return model is None or model.local
 
 
 @attrs.frozen

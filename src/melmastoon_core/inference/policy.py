@@ -9,6 +9,8 @@ from melmastoon_core.json_values import JsonObject
 POLICY = "policy"
 BUDGET = "budget"
 EVERY_CAPABILITY = "*"
+CHAT_COMPLETIONS = "openai.chat"
+"""The key under which the OpenAI-compatible route is recorded, and can be forbidden."""
 DEFAULT_RETENTION_DAYS = 30
 
 

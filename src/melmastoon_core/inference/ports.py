@@ -37,7 +37,7 @@ class CapabilityCode(Protocol):
         Raises AttemptFailed to let the chain go on, or InvalidInput where no step could do better.
         """
 
-    def seconds_needed(self, capability: Capability, method: str) -> float:
+    def seconds_needed(self, capability_key: str, method: str) -> float:
         """How much of the deadline the steps before this method must leave for it."""
 
 
@@ -48,6 +48,8 @@ class Outcome:
     provenance: Provenance
     result: Result | None = None
     """None for an eval, whose output belongs to its run and may not be read through the request."""
+    replaces: bool = False
+    """The request was queued, and this is how it ended."""
     subject: str = ""
     inputs: bytes | None = None
     output: bytes | None = None

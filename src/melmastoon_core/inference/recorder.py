@@ -93,6 +93,7 @@ class Recorder:
         outcome = Outcome(
             provenance=provenance,
             result=None if run.request.purpose is Purpose.EVAL else result,
+            replaces=run.request.resumed,
             subject=run.request.actor.subject,
             inputs=run.inputs_json if inputs is run.job.inputs else self.json.dumps(inputs),
             output=output_json,
@@ -103,16 +104,21 @@ class Recorder:
         await self.outcomes.record(outcome)
         return result if status is Status.COMPLETED else attrs.evolve(result, citations=())
 
-    async def _fail(self, run: Run, code: str) -> None:
+    async def abandon(self, request: InferenceRequest, code: str) -> None:
+        """End a queued request as failed."""
+        await self._fail(self.begin(request, 1, None), code, final=True)
+
+    async def _fail(self, run: Run, code: str, *, final: bool = False) -> None:
         if run.recorded:
             return
         provenance = self._provenance(run, Status.FAILED, None, None, None, None, code)
         # A use case that chose the request's id may try again under it, so that id stays free.
-        keep = run.request.request_id is None and run.request.purpose is not Purpose.EVAL
+        keep = final or (run.request.request_id is None and run.request.purpose is not Purpose.EVAL)
         await self.outcomes.record(
             Outcome(
                 provenance=provenance,
                 result=Result(request_id=run.id, status=Status.FAILED, provenance=provenance) if keep else None,
+                replaces=final,
                 subject=run.request.actor.subject,
                 budget_holds=tuple(run.budget_holds),
                 idempotency_key=run.request.idempotency_key,

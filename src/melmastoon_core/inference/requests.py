@@ -26,6 +26,8 @@ class InferenceRequest:
     purpose: Purpose = Purpose.LIVE
     audience: Audience = Audience.STAFF
     request_id: str | None = None
+    resumed: bool = False
+    """It comes from the queue, and is stored already under `request_id`."""
     pinned_prompt: PromptVersion | None = None
     pinned_step: str | None = None
     """The whole chain, for an eval."""

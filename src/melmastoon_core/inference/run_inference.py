@@ -42,9 +42,10 @@ class RunInference:
         `on_text` gets the capability's text field in pieces. They are provisional until the result is in.
         """
         actor = request.actor
-        if request.purpose is Purpose.LIVE:
+        if request.purpose is Purpose.LIVE and not request.resumed:
             actor.require(Role.CALLER, Role.EDGE)
-        if request.purpose in (Purpose.LIVE, Purpose.CHAT):
+            await self.rate_limit.take(actor.tenant_id)
+        elif request.purpose is Purpose.CHAT:
             await self.rate_limit.take(actor.tenant_id)
         arm = await self.bindings.assigned(actor.tenant_id, request.capability_key, request.ab_key)
         binding = arm.binding
@@ -62,17 +63,19 @@ class RunInference:
             await self._retrieve(run, binding)
         if name := binding.rules.tenant_data_name(request.inputs):
             run.job = attrs.evolve(run.job, tenant_data=await self.tenant_data.get(run.job.tenant_id, name))
+        steps = binding.steps
         if request.pinned_step is not None:
             steps = self.planner.exactly([Step.parse(request.pinned_step)])
-            return await self._release(run, binding, await self.chain(run, binding, steps))
+        elif request.resumed:
+            steps = tuple(step for step in steps if step.kind is not StepKind.QUEUE)
         ttl_seconds = capability.cache_policy.ttl_seconds
-        if not (request.use_cache and ttl_seconds) or request.purpose is Purpose.EVAL:
-            return await self._release(run, binding, await self.chain(run, binding, binding.steps))
+        if not (request.use_cache and ttl_seconds) or request.purpose is Purpose.EVAL or steps is not binding.steps:
+            return await self._release(run, binding, await self.chain(run, binding, steps))
         key = self.cache.key(run, binding)
         async with self.cache.lookup(key, patience_s=(run.deadline - run.started) / 2) as cached:
             if cached is not None:
                 return await self._release(run, binding, cached.answer, cached.provenance_id)
-            answer = await self.chain(run, binding, binding.steps)
+            answer = await self.chain(run, binding, steps)
             result = await self._release(run, binding, answer)
             if result.status is Status.COMPLETED and not answer.degraded:
                 await self.cache.put(key, answer, result.provenance.id, ttl_seconds)

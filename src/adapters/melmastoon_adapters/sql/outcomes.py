@@ -62,6 +62,8 @@ class SqlOutcomes:
         holds: list[str] = []
         for outcome in outcomes:
             record, result = outcome.provenance, outcome.result
+            if outcome.replaces:
+                transaction.add(SQL.remove, tenant=record.tenant_id, id=record.request_id)
             if result is not None:
                 rows.append(
                     (

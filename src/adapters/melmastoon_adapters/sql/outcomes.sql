@@ -2,8 +2,10 @@
 INSERT INTO requests (tenant_id, id, subject, status, provenance_id, inputs, output, citations, created_at)
 VALUES (...);
 
+-- name: remove
+DELETE FROM requests WHERE tenant_id = :tenant AND id = :id AND status = 'queued';
+
 -- name: settle
--- A request that waited, for a reviewer or in the queue, has moved on.
 UPDATE requests SET status = :status, provenance_id = :provenance, output = :output
 WHERE tenant_id = :tenant AND id = :id;
 

@@ -14,9 +14,14 @@ from melmastoon_adapters.sql.usage import count_usage
 from melmastoon_core.events import Event
 from melmastoon_core.inference.provenance import Provenance
 from melmastoon_core.inference.seals import Seals
+from melmastoon_core.json_values import JsonObject
 
 SQL = Queries(__file__)
 _MAX_TENANTS_PER_WRITER = 20_000
+
+
+def kind_of(record: JsonObject) -> str:
+    return f"{record['capabilityKey']} {record['status']} {record['purpose']} {record['provider']}/{record['model']}"
 
 
 @attrs.define
@@ -45,7 +50,7 @@ class ProvenanceLog:
             text = orjson.dumps(payload)
             seq, seal = heads.get(tenant_id, (0, ""))
             seq, seal = heads[tenant_id] = seq + 1, seals.of_record(tenant_id, writer.id, seq + 1, seal, text)
-            rows.append((record.id, tenant_id, writer.id, seq, text.decode(), seal))
+            rows.append((record.id, tenant_id, writer.id, seq, kind_of(payload), text.decode(), seal))
             if announce:
                 events.append(Event(record.id, record.event_name, payload))
         transaction.insert(SQL.append, rows)

@@ -1,5 +1,5 @@
 -- name: append
-INSERT INTO provenances (id, tenant_id, writer, seq, record, seal) VALUES (...);
+INSERT INTO provenances (id, tenant_id, writer, seq, kind, record, seal) VALUES (...);
 
 -- name: move_heads
 INSERT INTO provenance_heads (tenant_id, writer, seq, seal) VALUES (...)

@@ -5,8 +5,11 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from melmastoon.api.area import LIBRARY, Area, host
+from melmastoon.api.audit import Audit
+from melmastoon.api.events import Events
 from melmastoon.api.knowledge import Knowledge
 from melmastoon.api.streaming import Stream
+from melmastoon.api.tenants import Tenants
 from melmastoon_core.catalog.list_capabilities import ListedCapability
 from melmastoon_core.inference.provenance import Provenance
 from melmastoon_core.inference.requests import InferenceRequest, Result
@@ -26,6 +29,9 @@ class RequestOptions(TypedDict, total=False):
 class Melmastoon(Area):
     def __init__(self, container: "Container") -> None:
         super().__init__(container)
+        self.audit = Audit(container)
+        self.events = Events(container)
+        self.tenants = Tenants(container)
         self.knowledge = Knowledge(container)
         self._run_inference = container.run_inference()
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from melmastoon.api.streaming import Stream
+from melmastoon.http.limits import add_rate_limit_headers
 from melmastoon.http.routing import Call, known_error
 from melmastoon_core.errors import MelmastoonError
 from melmastoon_core.inference.requests import Result
@@ -17,7 +18,6 @@ async def send_events(
     piece: Callable[[str], bytes],
     end: Callable[[Result], bytes],
     failure: Callable[[MelmastoonError], bytes],
-    before_headers: Callable[[], None],
 ) -> web.StreamResponse:
     """The headers wait for the first event, so a failure before any text is an ordinary error with its status."""
     response = web.StreamResponse(
@@ -26,7 +26,7 @@ async def send_events(
 
     async def begin() -> None:
         if not response.prepared:
-            before_headers()
+            add_rate_limit_headers(call)
             response.headers.update(call.headers)
             await response.prepare(call.request)
 

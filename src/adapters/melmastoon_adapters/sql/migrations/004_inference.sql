@@ -4,11 +4,14 @@ CREATE TABLE provenances (
     tenant_id TEXT NOT NULL,
     writer TEXT NOT NULL,
     seq BIGINT NOT NULL,
+    -- The capability, status, purpose and model: one index then serves any filter on them.
+    kind TEXT NOT NULL,
     record TEXT NOT NULL,
     seal TEXT NOT NULL,
     PRIMARY KEY (tenant_id, id),
     UNIQUE (tenant_id, writer, seq)
 );
+CREATE INDEX provenances_by_kind ON provenances (tenant_id, kind, id);
 
 -- Where each chain ends, so that the loss of its last records shows too.
 CREATE TABLE provenance_heads (

@@ -57,7 +57,6 @@ async def complete(call: Call, body: CompleteBody) -> web.StreamResponse:
             piece=lambda text: _event(b"delta", {"text": text}),
             end=lambda result: _event(b"result", _shown(result)),
             failure=lambda error: _event(b"error", error_body(error)),
-            before_headers=lambda: add_rate_limit_headers(call),
         )
     finally:
         add_rate_limit_headers(call)

@@ -1,0 +1,1 @@
+"""Reading the provenance log, and proving that it is whole."""
