@@ -11,7 +11,10 @@ class SystemClock:
         self._used = 0
 
     def now(self) -> datetime:
-        return datetime.fromtimestamp(time.time_ns() // 1_000_000 / 1000, UTC)
+        return datetime.fromtimestamp(self.millis() / 1000, UTC)
+
+    def millis(self) -> int:
+        return time.time_ns() // 1_000_000
 
     def monotonic(self) -> float:
         return time.monotonic()
@@ -22,5 +25,5 @@ class SystemClock:
             self._random, self._used = os.urandom(_RANDOM_HEX_PER_ID * 128).hex(), 0
         tail = self._random[self._used : self._used + _RANDOM_HEX_PER_ID]
         self._used += _RANDOM_HEX_PER_ID
-        millis = f"{time.time_ns() // 1_000_000:012x}"
+        millis = f"{self.millis():012x}"
         return f"{millis[:8]}-{millis[8:]}-7{tail[:3]}-8{tail[3:6]}-{tail[6:]}"

@@ -5,7 +5,7 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from melmastoon import Melmastoon
@@ -71,8 +71,8 @@ class ManualClock(SystemClock):
     def advance(self, **duration: float) -> None:
         self._ahead += timedelta(**duration)
 
-    def now(self) -> datetime:
-        return super().now() + self._ahead
+    def millis(self) -> int:
+        return super().millis() + round(self._ahead.total_seconds() * 1000)
 
     def monotonic(self) -> float:
         return super().monotonic() + self._ahead.total_seconds()

@@ -110,12 +110,12 @@ class AskModel:
     async def _reserve(self, run: Run, model: Model, request: ModelRequest, monthly_usd: float) -> None:
         most = most_usage(request)
         usd = self.models.price_of(model, None, most).of(most)
-        # The hold outlasts this attempt: what the attempt cost is settled only when the request ends.
+        # Earlier attempts are settled only when the request ends, so its one hold covers what they really cost.
+        held = usd + sum(attempt.cost_usd for attempt in run.attempts)
+        run.budget_hold = run.budget_hold or self.clock.new_id()
         until = self.clock.now() + timedelta(seconds=run.deadline - self.clock.monotonic() + _HOLD_GRACE_S)
-        hold = await self.budgets.reserve(run.job.tenant_id, usd, monthly_usd, until)
-        if hold is None:
+        if not await self.budgets.reserve(run.job.tenant_id, run.budget_hold, held, monthly_usd, until):
             raise _barred(run, model, Failure.OVER_BUDGET, f"It may cost ${usd:.4f}, more than the budget has left.")
-        run.budget_holds.append(hold)
 
     def _priced(self, model: Model, request: ModelRequest, reply: Reply | None, started: float) -> Attempt:
         latency_ms = round((self.clock.monotonic() - started) * 1000, 1)
@@ -136,13 +136,8 @@ class AskModel:
 
 
 class _Invalid(AttemptFailed):
-    """The caller learns where the answer was wrong, but not what it said: that may be output which must be held."""
-
     def __init__(self, error: InvalidOutput, reply: Reply) -> None:
-        fields = ", ".join(dict.fromkeys(".".join(problem.path.split(".")[:2]) for problem in error.problems))
-        super().__init__(
-            Failure.INVALID_OUTPUT, f"Its answer broke the schema or the rules at {fields}.", partial=reply
-        )
+        super().__init__(Failure.INVALID_OUTPUT, error.where, partial=reply)
         self.problems = error.problems
 
 

@@ -103,9 +103,7 @@ class Chain:
         except TimeoutError:
             raise run.failed(attempt(), AttemptFailed(Failure.TIMEOUT, "It ran out of time.")) from None
         except InvalidOutput as error:
-            fields = ", ".join(problem.path for problem in error.problems)
-            invalid = AttemptFailed(Failure.INVALID_OUTPUT, f"Its answer broke the schema or the rules at {fields}.")
-            raise run.failed(attempt(), invalid) from None
+            raise run.failed(attempt(), AttemptFailed(Failure.INVALID_OUTPUT, error.where)) from None
         except InvalidInput:
             run.failed(attempt(), AttemptFailed(Failure.BAD_REQUEST))
             raise

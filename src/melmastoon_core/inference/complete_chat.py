@@ -1,4 +1,4 @@
-"""A conversation that the caller wrote, sent to the model that it names, under the same limits and on the same record."""
+"""A conversation that the caller wrote, sent to the model that it names, under the same limits and record."""
 
 import functools
 from collections.abc import Sequence

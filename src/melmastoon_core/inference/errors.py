@@ -14,6 +14,12 @@ class InvalidOutput(InvalidInput):
 
     code = "MELMASTOON.AI.OUTPUT_INVALID"
 
+    @property
+    def where(self) -> str:
+        """For the caller, who may learn where an answer was wrong but not what it said: it might have been held."""
+        fields = dict.fromkeys(".".join(problem.path.split(".")[:2]) for problem in self.problems)
+        return f"Its answer broke the schema or the rules at {', '.join(fields)}."
+
 
 class NoModel(Unavailable):
     """No step of the capability's chain is configured."""

@@ -55,7 +55,7 @@ class Outcome:
     output: bytes | None = None
     """The released output or the held draft, as JSON."""
     review: Review | None = None
-    budget_holds: tuple[str, ...] = ()
+    budget_hold: str | None = None
     idempotency_key: str | None = None
     """Given when the request failed, to free the key for another try."""
 
@@ -71,10 +71,10 @@ class Outcomes(Protocol):
 
 
 class Budgets(Protocol):
-    async def reserve(self, tenant_id: str, usd: float, monthly_usd: float, until: datetime) -> str | None:
-        """Hold `usd` if spent plus held still fits the month's budget, atomically across instances.
+    async def reserve(self, tenant_id: str, hold_id: str, usd: float, monthly_usd: float, until: datetime) -> bool:
+        """Make or resize a hold if spent plus held still fits the month's budget, atomically across instances.
 
-        Returns the hold's id, which an Outcome settles, or None. A hold that nobody settles lapses at `until`.
+        An Outcome settles it. A hold that nobody settles lapses at `until`.
         """
 
     async def standing(self, tenant_id: str) -> tuple[float, float]:

@@ -98,7 +98,7 @@ class Recorder:
             inputs=run.inputs_json if inputs is run.job.inputs else self.json.dumps(inputs),
             output=output_json,
             review=review,
-            budget_holds=tuple(run.budget_holds),
+            budget_hold=run.budget_hold,
         )
         run.recorded = True
         await self.outcomes.record(outcome)
@@ -120,7 +120,7 @@ class Recorder:
                 result=Result(request_id=run.id, status=Status.FAILED, provenance=provenance) if keep else None,
                 replaces=final,
                 subject=run.request.actor.subject,
-                budget_holds=tuple(run.budget_holds),
+                budget_hold=run.budget_hold,
                 idempotency_key=run.request.idempotency_key,
             )
         )

@@ -27,7 +27,7 @@ class Run:
     recorded: bool = False
     attempts: list[Attempt] = attrs.Factory(list)
     failures: list[tuple[str, AttemptFailed]] = attrs.Factory(list)
-    budget_holds: list[str] = attrs.Factory(list)
+    budget_hold: str | None = None
 
     @property
     def time_limit_s(self) -> float:

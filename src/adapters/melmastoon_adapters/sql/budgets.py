@@ -13,6 +13,7 @@ SQL = Queries(__file__)
 
 class _Wanted(NamedTuple):
     tenant_id: str
+    hold_id: str
     cost: int
     budget: int
     until: datetime
@@ -24,8 +25,8 @@ class SqlBudgets:
         self._commits = commits
         self._clock = clock
 
-    async def reserve(self, tenant_id: str, usd: float, monthly_usd: float, until: datetime) -> str | None:
-        wanted = _Wanted(tenant_id, math.ceil(usd * NANOS_PER_USD), round(monthly_usd * NANOS_PER_USD), until)
+    async def reserve(self, tenant_id: str, hold_id: str, usd: float, monthly_usd: float, until: datetime) -> bool:
+        wanted = _Wanted(tenant_id, hold_id, math.ceil(usd * NANOS_PER_USD), round(monthly_usd * NANOS_PER_USD), until)
         return await self._commits.submit(self._reserve, wanted)
 
     async def standing(self, tenant_id: str) -> tuple[float, float]:
@@ -37,18 +38,19 @@ class SqlBudgets:
         [(spent, held)] = await reader.fetch(SQL.standing, tenant=tenant_id, month=month_of(now), now=millis(now))
         return int(spent), int(held)
 
-    async def _reserve(self, transaction: Transaction, batch: list[_Wanted]) -> list[str | None]:
+    async def _reserve(self, transaction: Transaction, batch: list[_Wanted]) -> list[bool]:
         used = {}
         for tenant_id in sorted({wanted.tenant_id for wanted in batch}):
             transaction.add(SQL.take_turn, tenant=tenant_id)
             used[tenant_id] = sum(await self._standing(transaction, tenant_id))
-        holds: list[str | None] = []
-        rows = []
-        for tenant_id, cost, budget, until in batch:
-            fits = used[tenant_id] + cost <= budget
-            holds.append(self._clock.new_id() if fits else None)
-            if fits:
-                used[tenant_id] += cost
-                rows.append((holds[-1], tenant_id, cost, millis(until)))
+        ids, now = [wanted.hold_id for wanted in batch], millis(self._clock.now())
+        earlier = dict(map(tuple, await transaction.fetch(SQL.sizes, ids=ids, now=now)))
+        granted, rows = [], []
+        for tenant_id, hold_id, cost, budget, until in batch:
+            more = cost - earlier.get(hold_id, 0)
+            granted.append(used[tenant_id] + more <= budget)
+            if granted[-1]:
+                used[tenant_id] += more
+                rows.append((hold_id, tenant_id, cost, millis(until)))
         transaction.insert(SQL.hold, rows)
-        return holds
+        return granted

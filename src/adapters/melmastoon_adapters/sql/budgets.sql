@@ -8,5 +8,9 @@ SELECT
     (SELECT COALESCE(SUM(cost), 0) FROM monthly_spend WHERE tenant_id = :tenant AND month = :month),
     (SELECT COALESCE(SUM(cost), 0) FROM budget_holds WHERE tenant_id = :tenant AND expires_at > :now);
 
+-- name: sizes
+SELECT id, cost FROM budget_holds WHERE id IN (:*ids) AND expires_at > :now;
+
 -- name: hold
-INSERT INTO budget_holds (id, tenant_id, cost, expires_at) VALUES (...);
+INSERT INTO budget_holds (id, tenant_id, cost, expires_at) VALUES (...)
+ON CONFLICT (id) DO UPDATE SET cost = excluded.cost;

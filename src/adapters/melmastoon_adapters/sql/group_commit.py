@@ -76,7 +76,7 @@ class GroupCommit:
             kinds[write.writer].append(write)
         results: list[tuple[_Write, Any]] = []
         async with self._database.transaction() as transaction:
-            # Every instance takes its row locks in the same order.
+            # Every instance takes its row locks in the same order, and a budget's hold precedes its outcome.
             for writer in sorted(kinds, key=lambda each: each.__qualname__):
                 writes = kinds[writer]
                 results += zip(writes, await writer(transaction, [write.command for write in writes]), strict=True)

@@ -59,7 +59,6 @@ class SqlOutcomes:
     async def _write(self, transaction: Transaction, outcomes: list[Outcome]) -> list[None]:
         self._log.append(transaction, [outcome.provenance for outcome in outcomes])
         rows, reviews = [], []
-        holds: list[str] = []
         for outcome in outcomes:
             record, result = outcome.provenance, outcome.result
             if outcome.replaces:
@@ -81,7 +80,6 @@ class SqlOutcomes:
                 )
             if outcome.review is not None:
                 reviews.append(outcome.review)
-            holds += outcome.budget_holds
             if key := outcome.idempotency_key:
                 transaction.add(
                     SQL.free_key, tenant=record.tenant_id, subject=outcome.subject, key=key, request=record.request_id
@@ -89,6 +87,6 @@ class SqlOutcomes:
         transaction.insert(SQL.add, rows)
         if reviews:
             self._reviews.open(transaction, reviews)
-        if holds:
+        if holds := [outcome.budget_hold for outcome in outcomes if outcome.budget_hold]:
             transaction.add(SQL.release_holds, ids=holds)
         return [None] * len(outcomes)
