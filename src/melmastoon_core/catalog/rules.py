@@ -24,6 +24,9 @@ class Job:
 class Rules:
     """Pure functions that hold for every step of the chain. None of them may change its arguments."""
 
+    second_opinion = False
+    """Whether the chain's local method also runs after a model has answered, for `reconcile`."""
+
     def check_inputs(self, inputs: JsonObject) -> Iterable[Problem]:
         """Faults that the input schema cannot express. Paths start inside the inputs."""
         return ()
@@ -51,8 +54,16 @@ class Rules:
         """
         return output
 
+    def reconcile(self, job: Job, by_model: JsonObject, by_method: JsonObject) -> JsonObject:
+        """One draft from both answers. The model's stands alone when the method gives none."""
+        return by_model
+
     def check_output(self, job: Job, output: JsonObject) -> Iterable[Problem]:
         """Faults of a finished answer, whether a model, a method or a reviewer wrote it."""
+        return ()
+
+    def check_model_output(self, job: Job, output: JsonObject) -> Iterable[Problem]:
+        """Further faults that only a model's answer can have, such as giving up where a solver might do better."""
         return ()
 
     def cited(self, job: Job, output: JsonObject) -> Iterable[Passage]:

@@ -72,6 +72,7 @@ class Binding:
         content = prompt.content
         asked_for = without_read_only(content.output_schema)
         self._has_computed_fields = asked_for != content.output_schema
+        self._computed = content.output_schema.get("properties", {}).keys() - asked_for.get("properties", {}).keys()
         self._format = OutputFormat(re.sub(r"[^\w-]", "_", capability.key, flags=re.ASCII)[:64], asked_for)
         self._input_problems = compiler.validator(content.input_schema)
         self._output_problems = compiler.validator(content.output_schema)
@@ -103,7 +104,14 @@ class Binding:
         return self._request(job, model, variables, _EXPLANATION_FORMAT)
 
     def read(self, job: Job, reply: Reply) -> JsonObject:
-        return self.accept(job, self.parse(reply))
+        draft = self.parse(reply)
+        if self._computed and isinstance(draft, dict):
+            # A model has no say in the fields that we compute, whatever it volunteers.
+            draft = {name: value for name, value in draft.items() if name not in self._computed}
+        output = self.accept(job, draft)
+        if problems := list(self.rules.check_model_output(job, output)):
+            raise self._invalid(problems)
+        return output
 
     def parse(self, reply: Reply) -> Any:
         try:

@@ -67,11 +67,22 @@ class Chain:
                     return await self._run_method(run, task, step, until)
                 assert step.model is not None
                 output = await self.ask_model(run, step.model, task, until, last=not later)
+                if later and isinstance(task, Binding) and task.rules.second_opinion:
+                    output = await self._with_second_opinion(run, task, later, output)
                 return model_answer(step.model, output, fallback=index > 0)
             except AttemptFailed:
                 if run.streamed:
                     break
         raise no_answer(run)
+
+    async def _with_second_opinion(
+        self, run: Run, binding: Binding, later: Sequence[PlannedStep], output: JsonObject
+    ) -> JsonObject:
+        if method := next((step for step in later if step.kind is StepKind.METHOD), None):
+            with contextlib.suppress(AttemptFailed, InvalidOutput):
+                second = await self._run_method(run, binding, method, run.deadline)
+                return binding.accept(run.job, binding.rules.reconcile(run.job, output, second.output or {}))
+        return output
 
     def _time_for(self, run: Run, step: PlannedStep, later: Sequence[PlannedStep]) -> float:
         now = self.clock.monotonic()
