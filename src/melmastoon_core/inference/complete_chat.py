@@ -51,7 +51,12 @@ class CompleteChat:
         self._chain = chain
         self._recorder = recorder
         self._json = json
+        # Clients written for OpenAI name a model without its provider.
+        self._by_bare_id = {model.id: model for model in reversed(self.listed().values())}
         self._validator = functools.lru_cache(maxsize=256)(lambda form: compiler.validator(form.schema))
+
+    def listed(self) -> dict[str, Model]:
+        return {name: model for name, model in self._models.available().items() if model.kind is ModelKind.LANGUAGE}
 
     async def __call__(
         self, request: InferenceRequest, models: Sequence[str], asked: ModelRequest, on_text: TextSink | None = None
@@ -88,7 +93,7 @@ class CompleteChat:
         try:
             model = self._models.resolve(name)
         except InvalidInput:
-            model = None
+            model = self._by_bare_id.get(name)
         if model is None or model.kind is not ModelKind.LANGUAGE:
             raise ModelNotFound(f"{name[:100]!r} is no language model of a configured provider. /v1/models lists them.")
         return model

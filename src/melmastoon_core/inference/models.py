@@ -206,6 +206,9 @@ class Models(Protocol):
         Raises InvalidInput for a name that is neither.
         """
 
+    def available(self) -> dict[str, Model]:
+        """Every alias and known model that can be called here, by name."""
+
     def kind_of(self, name: str) -> ModelKind:
         """Also for a model whose provider is off."""
 

@@ -47,7 +47,7 @@ async def chat_completions(call: Call, body: ChatBody) -> web.StreamResponse:
 async def list_models(call: Call) -> JsonObject:
     """The aliases and known models whose provider is configured. Any other `provider/model-id` of those works too."""
     call.actor.require(Role.CALLER)
-    models = call.container.models().language_models()
+    models = call.container.complete_chat().listed()
     listed = [
         {"id": name, "object": "model", "created": 0, "owned_by": model.provider} for name, model in models.items()
     ]
