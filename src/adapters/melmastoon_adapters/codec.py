@@ -1,12 +1,16 @@
 """JSON, and the core's values as camelCase JSON. Stores, events and HTTP all use this one form."""
 
+import re
+from collections.abc import Callable
 from datetime import date, datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
 import orjson
+from cattrs.cols import homogenous_tuple_structure_factory
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from cattrs.v import format_exception
 
 from melmastoon_core.errors import InvalidInput, Malformed, Problem, TooLarge
 from melmastoon_core.json_values import MAX_NESTING, JsonObject
@@ -72,13 +76,38 @@ def _exactly(kind: type) -> Any:
     return structure
 
 
+def _object(cls: Any) -> Any:
+    structure = make_dict_structure_fn(cls, _converter, _cattrs_forbid_extra_keys=True, **_renamed(cls))
+    return _only(dict, structure)
+
+
+def _only(kinds: Any, structure: Callable[[Any, Any], Any]) -> Any:
+    """Left alone, cattrs reads the text "abc" as a list of three letters, and "1" as a number."""
+
+    def checked(value: Any, kind: Any) -> Any:
+        if not isinstance(value, kinds) or isinstance(value, bool):
+            raise TypeError
+        return structure(value, kind)
+
+    return checked
+
+
+def _fault(error: BaseException, kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return f"must be one of {', '.join(map(str, get_args(kind)))}"
+    return format_exception(error, kind)
+
+
 _converter = cattrs.Converter(unstruct_collection_overrides={tuple: list})
 _converter.register_unstructure_hook_factory(
     attrs.has, lambda cls: make_dict_unstructure_fn(cls, _converter, **_renamed(cls))
 )
+_converter.register_structure_hook_factory(attrs.has, _object)
 _converter.register_structure_hook_factory(
-    attrs.has, lambda cls: make_dict_structure_fn(cls, _converter, _cattrs_forbid_extra_keys=True, **_renamed(cls))
+    lambda kind: get_origin(kind) is tuple and get_args(kind)[-1:] == (...,),
+    lambda kind: _only(list | tuple, homogenous_tuple_structure_factory(kind, _converter)),
 )
+_converter.register_structure_hook_func(lambda kind: kind is float, _only(int | float, lambda value, _: float(value)))
 _converter.register_unstructure_hook(datetime, iso)
 _converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
 _converter.register_unstructure_hook(date, date.isoformat)
@@ -98,9 +127,14 @@ def from_wire(data: Any, cls: type[T]) -> T:
     try:
         return _converter.structure(data, cls)
     except (cattrs.BaseValidationError, ValueError, TypeError) as error:
-        faults = (fault.rpartition(" @ $") for fault in cattrs.transform_error(error))
-        problems = [Problem(".".join(map(camel, path.lstrip(".").split("."))), text) for text, _, path in faults]
+        faults = (fault.rpartition(" @ $") for fault in cattrs.transform_error(error, format_exception=_fault))
+        problems = [Problem(".".join(map(camel, re.findall(r"[^.\[\]]+", path))), text) for text, _, path in faults]
         raise InvalidInput("The input is not valid.", problems) from None
+
+
+def patched(value: T, changes: JsonObject) -> T:
+    """A copy with the given fields replaced, each as a whole."""
+    return from_wire({**to_wire(value), **changes}, type(value))
 
 
 def dump(value: Any) -> str:

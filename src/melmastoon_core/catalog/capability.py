@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import attrs
 
-from melmastoon_core.access import PLATFORM
+from melmastoon_core.access import PLATFORM, Role
 from melmastoon_core.catalog.steps import Step, StepKind
 from melmastoon_core.errors import NotFound
 from melmastoon_core.json_values import JsonObject
@@ -57,6 +57,8 @@ class Capability:
     stream_field: str | None = None
     retrieval: Retrieval | None = None
     example: JsonObject | None = None
+    required_role: Role | None = None
+    """What a caller needs in order to run it, besides the role caller."""
 
     def chain(self) -> tuple[Step, ...]:
         return tuple(Step.parse(text) for text in (self.primary_model, *self.fallback_chain) if text != "none")

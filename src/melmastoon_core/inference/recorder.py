@@ -23,6 +23,8 @@ from melmastoon_core.reviews.review import Review
 
 _CLAIM_GRACE_S = 10
 _TWIN_POLL_S = 0.05
+# An eval's output belongs to its run, and a linted prompt may hold the very secret that it is refused for.
+_NOT_KEPT = (Purpose.EVAL, Purpose.LINT)
 
 
 @attrs.frozen
@@ -92,8 +94,8 @@ class Recorder:
         )
         outcome = Outcome(
             provenance=provenance,
-            result=None if run.request.purpose is Purpose.EVAL else result,
             replaces=run.request.resumed,
+            result=None if run.request.purpose in _NOT_KEPT else result,
             subject=run.request.actor.subject,
             inputs=run.inputs_json if inputs is run.job.inputs else self.json.dumps(inputs),
             output=output_json,
@@ -113,7 +115,7 @@ class Recorder:
             return
         provenance = self._provenance(run, Status.FAILED, None, None, None, None, code)
         # A use case that chose the request's id may try again under it, so that id stays free.
-        keep = final or (run.request.request_id is None and run.request.purpose is not Purpose.EVAL)
+        keep = final or (run.request.request_id is None and run.request.purpose not in _NOT_KEPT)
         await self.outcomes.record(
             Outcome(
                 provenance=provenance,

@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from melmastoon.api.area import LIBRARY, Area, host
 from melmastoon.api.audit import Audit
+from melmastoon.api.catalog import Catalog
+from melmastoon.api.evals import Evals
 from melmastoon.api.events import Events
 from melmastoon.api.knowledge import Knowledge
+from melmastoon.api.prompts import Prompts
+from melmastoon.api.reviews import Reviews
 from melmastoon.api.streaming import Stream
 from melmastoon.api.tenants import Tenants
 from melmastoon_core.catalog.list_capabilities import ListedCapability
@@ -33,6 +37,10 @@ class Melmastoon(Area):
         self.events = Events(container)
         self.tenants = Tenants(container)
         self.knowledge = Knowledge(container)
+        self.reviews = Reviews(container)
+        self.prompts = Prompts(container)
+        self.evals = Evals(container)
+        self.catalog = Catalog(container)
         self._run_inference = container.run_inference()
 
     @classmethod

@@ -3,7 +3,8 @@
     @routes.post("/api/v1/things/{thingId}", status=201)
     async def make_thing(call: Call, thing_id: str, body: ThingBody, query: ThingQuery) -> Thing:
 
-`body` and `query` are pydantic models. The answer is a core value, plain JSON, None, or a response.
+`query` is a pydantic model, and `body` is one or a core value.
+The answer is a core value, plain JSON, None, or a response.
 """
 
 import logging
@@ -170,7 +171,9 @@ async def read_body(request: web.Request) -> bytes:
     raise TooLarge(f"A body may be {MAX_BODY_BYTES // 1_000_000} MB at most.")
 
 
-def validated(model: type[BaseModel], data: Any) -> Any:
+def validated(model: Any, data: Any) -> Any:
+    if attrs.has(model):
+        return codec.from_wire(data, model)
     try:
         return model.model_validate(data)
     except ValidationError as error:
