@@ -1,0 +1,167 @@
+"""`review.summarize` without a model: themes counted over every review, and a summary in the guests' own words."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from melmastoon_adapters.language.opinions import Sentence, Word, read
+from melmastoon_adapters.language.review_rules import DEFAULT_SENTENCES, DEFAULT_THEMES, MAX_QUOTE_CHARS
+from melmastoon_core.catalog.rules import Job
+from melmastoon_core.errors import InvalidInput
+from melmastoon_core.json_values import JsonObject
+
+_QUOTES = 3
+# A side with less than this share of the opinions does not make a theme mixed.
+_MINORITY = 0.25
+_MIN_WORDS, _MAX_WORDS = 4, 30
+_WORDS_A_SENTENCE = 9
+_OPINION_WEIGHT = 2.0
+_ASIDE = 0.75
+_REPEAT = 0.3
+
+
+class Excerpt(NamedTuple):
+    text: str
+    words: list[Word]
+    polarity: int
+
+
+def summarize(job: Job) -> JsonObject:
+    reviews = job.inputs["reviews"]
+    sentences = [sentence for index, review in enumerate(reviews) for sentence in read(index, review["text"])]
+    if not sentences:
+        raise InvalidInput.at("inputs.reviews", "has no words to summarise")
+    weights = _word_weights(sentences)
+    leanings: Counter[int] = Counter()
+    for sentence in sentences:
+        leanings[sentence.review] += sum(clause.polarity for clause in sentence.clauses)
+    return {
+        "summary": _summary(sentences, weights, int(job.inputs.get("maxSentences", DEFAULT_SENTENCES))),
+        "sentiment": _sentiment(*_sides(leanings)),
+        "themes": _themes(sentences, weights, int(job.inputs.get("maxThemes", DEFAULT_THEMES))),
+        "reviewsRead": len(reviews),
+    }
+
+
+def _word_weights(sentences: list[Sentence]) -> dict[str, float]:
+    """How likely each word is in a verdict on these reviews. Short sentences with an opinion are most like one."""
+    weights: dict[str, float] = defaultdict(float)
+    total = 0.0
+    for sentence in sentences:
+        share = (1 if any(clause.polarity for clause in sentence.clauses) else 0.3) / (len(sentence.words) + 5)
+        total += share
+        for word in set(sentence.words):
+            if word.role != "personal":
+                weights[word.stem] += share * (_OPINION_WEIGHT if word.polarity else 1)
+    return {stem: min(1.0, weight / total) for stem, weight in weights.items()}
+
+
+def _summary(sentences: list[Sentence], weights: dict[str, float], length: int) -> str:
+    """Takes in turn the excerpt that best raises the weight covered, for the words that it spends."""
+    excerpts = {excerpt.text: excerpt for sentence in sentences for excerpt in _excerpts(sentence)}.values()
+    usable = [each for each in excerpts if _MIN_WORDS <= len(each.words) <= _MAX_WORDS] or list(excerpts)
+    left = dict(weights)
+    covered, spent = 0.0, _WORDS_A_SENTENCE * min(length, 2)
+
+    def gain(excerpt: Excerpt) -> float:
+        weight = sum(left.get(stem, 0) for stem in {word.stem for word in excerpt.words})
+        is_aside = not excerpt.polarity or excerpt.words[0].role == "dependent"
+        return weight * (_ASIDE if is_aside else 1)
+
+    def worth(excerpt: Excerpt) -> float:
+        return (covered + gain(excerpt)) / (spent + len(excerpt.words))
+
+    chosen: list[str] = []
+    for _ in range(length):
+        if not usable:
+            break
+        best = max(usable, key=worth)
+        covered, spent = covered + gain(best), spent + len(best.words)
+        chosen.append(_as_sentence(best.text))
+        stems = {word.stem for word in best.words}
+        for stem in stems & left.keys():
+            left[stem] *= _REPEAT
+        usable = [each for each in usable if not _repeats(each, best, stems)]
+    return " ".join(chosen)
+
+
+def _repeats(excerpt: Excerpt, chosen: Excerpt, stems: set[str]) -> bool:
+    """Whether it has no theme and no word of opinion that the chosen one lacks."""
+    points = [word for word in excerpt.words if word.polarity or word.theme] or excerpt.words
+    return chosen.text in excerpt.text or excerpt.text in chosen.text or all(word.stem in stems for word in points)
+
+
+def _excerpts(sentence: Sentence) -> Iterator[Excerpt]:
+    clauses = sentence.clauses
+    whole = sentence.text[clauses[0].start : clauses[-1].end]
+    yield Excerpt(whole, sentence.words, any(clause.polarity for clause in clauses))
+    if len(clauses) > 1:
+        for clause in clauses:
+            if clause.polarity:
+                yield Excerpt(sentence.text[clause.start : clause.end], clause.words, clause.polarity)
+
+
+def _as_sentence(text: str) -> str:
+    text = " ".join(text.split())
+    if text.count("(") > text.count(")"):
+        text += ")"
+    if len(text) > 2 * MAX_QUOTE_CHARS:
+        text = text[: 2 * MAX_QUOTE_CHARS].rsplit(" ", 1)[0] + ".."
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _themes(sentences: list[Sentence], weights: dict[str, float], limit: int) -> list[JsonObject]:
+    leanings: dict[str, Counter[int]] = defaultdict(Counter)
+    quotes: dict[str, dict[str, Excerpt]] = defaultdict(dict)
+    for sentence in sentences:
+        earlier: set[str] = set()
+        for clause in sentence.clauses:
+            # In "the room was big but dark", the second clause is still about the room.
+            inherits = clause.contrasts and not clause.themes and len(clause.words) <= 3
+            for theme in earlier if inherits else clause.themes:
+                leanings[theme][sentence.review] += clause.polarity
+                text = sentence.text[clause.start : clause.end] if len(clause.words) > 2 else sentence.text
+                if not inherits and len(text) <= MAX_QUOTE_CHARS:
+                    quotes[theme][text] = Excerpt(text, clause.words, clause.polarity)
+            earlier = clause.themes
+    themes = []
+    for name in sorted(leanings, key=lambda name: (-len(leanings[name]), name))[:limit]:
+        positive, negative = _sides(leanings[name])
+        themes.append(
+            {
+                "name": name,
+                "sentiment": _sentiment(positive, negative),
+                "count": len(leanings[name]),
+                "positive": positive,
+                "negative": negative,
+                "quotes": _quotes(list(quotes[name].values()), weights, positive, negative),
+                "reviews": list(leanings[name]),
+            }
+        )
+    return themes
+
+
+def _quotes(excerpts: list[Excerpt], weights: dict[str, float], positive: int, negative: int) -> list[str]:
+    """The most typical of the larger side, and one of the other."""
+
+    def typical(excerpt: Excerpt) -> float:
+        stems = {word.stem for word in excerpt.words}
+        return sum(weights.get(stem, 0) for stem in stems) / (len(excerpt.words) + _WORDS_A_SENTENCE)
+
+    side = 1 if positive >= negative else -1
+    other = heapq.nlargest(1, (each for each in excerpts if each.polarity * side < 0), key=typical)
+    main = [each for each in excerpts if each.polarity * side > 0] or [each for each in excerpts if not each.polarity]
+    return [each.text for each in (*heapq.nlargest(_QUOTES - len(other), main, key=typical), *other)]
+
+
+def _sides(leanings: Counter[int]) -> tuple[int, int]:
+    return sum(each > 0 for each in leanings.values()), sum(each < 0 for each in leanings.values())
+
+
+def _sentiment(positive: int, negative: int) -> str:
+    if not positive + negative:
+        return "neutral"
+    if min(positive, negative) >= _MINORITY * (positive + negative):
+        return "mixed"
+    return "positive" if positive > negative else "negative"

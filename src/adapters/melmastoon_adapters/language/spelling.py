@@ -1,0 +1,74 @@
+"""One spelling for text that people write in many ways, and the language that it is in."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import Any
+
+ARABIC_SCRIPT = frozenset({"ar", "fa", "ps"})
+LANGUAGES = frozenset({"en", "fr", *ARABIC_SCRIPT})
+NAMES = {"en": "English", "fr": "French", "ar": "Arabic", "fa": "Dari", "ps": "Pashto"}
+
+# Accents, short vowels, the stretching stroke, and the invisible marks of direction and joining.
+_MARKS = re.compile("[\u0300-\u036f\u064b-\u065f\u0670\u0640\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069]")
+_VARIANTS = str.maketrans("يىېۍكګةۀە٫٬،٪’–—", "ییییکگههه.,,%'--")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_ARABIC_WORD = re.compile("[\u0620-\u064a\u066e-\u06d3]+")
+_LATIN_WORD = re.compile("[A-Za-zÀ-ÿ]+")
+_PASHTO = re.compile(r"[ټډړږښځڅڼۍېګ]|\b(?:وه|وو|دی|ده|په)\b")
+_DARI = re.compile(r"[پچژگکی]|\b(?:بود|نبود|است|بسيار)\b")
+_FRENCH = re.compile(
+    r"[éèêàçù]|\b(?:le|la|les|est|et|un|une|pas|des|du|de|nous|tres|trop|mais|chambres?|personnel|propre|accueil)\b"
+)
+_ENGLISH = re.compile(r"\b(?:the|was|were|is|and|not|very|we|it|to|of|but|with|rooms?|staff|great|good)\b")
+_ENOUGH_TO_TELL = 300
+
+LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"()\[\]]*[^\s<>\"()\[\].,;:!?'*_»،؛؟]", re.IGNORECASE)
+
+
+def folded(text: str) -> str:
+    """Lower case, without marks, with ASCII digits and one form of each Arabic letter."""
+    if text.isascii():
+        return text.lower()
+    # The 2 of m² is no number.
+    text = unicodedata.normalize("NFKD", text.replace("²", "")).casefold()
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), _MARKS.sub("", text).translate(_VARIANTS))
+
+
+def language_of(text: str) -> str:
+    """The likeliest of our five."""
+    text = text[:_ENOUGH_TO_TELL].lower()
+    if not text.isascii() and _arabic_share(text) > 0.5:
+        return "ps" if _PASHTO.search(text) else "fa" if _DARI.search(text) else "ar"
+    return "fr" if len(_FRENCH.findall(text)) > len(_ENGLISH.findall(text)) else "en"
+
+
+def language_in(locale: str) -> str:
+    """`fa` stands for Dari, however it was named."""
+    language = re.split("[-_]", locale.lower())[0]
+    return "fa" if language == "prs" else language
+
+
+def in_wrong_script(text: str, language: str) -> bool:
+    """Lenient, since names keep their own script."""
+    if language not in LANGUAGES:
+        return False
+    return not (_ARABIC_WORD if language in ARABIC_SCRIPT else _LATIN_WORD).search(text)
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for folded text that prefers the longest phrase."""
+    ordered = sorted({folded(phrase) for phrase in phrases}, key=lambda phrase: (-len(phrase), phrase))
+    return "(?:" + "|".join(re.escape(phrase) for phrase in ordered) + ")"
+
+
+def wording(name: str) -> dict[str, Any]:
+    """A TOML file of this package."""
+    return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
+
+
+def _arabic_share(text: str) -> float:
+    arabic = len(_ARABIC_WORD.findall(text))
+    return arabic / (arabic + len(_LATIN_WORD.findall(text)) or 1)

@@ -1,0 +1,1 @@
+"""Describes a room for publication, from its real amenities."""

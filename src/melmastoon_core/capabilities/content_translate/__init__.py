@@ -1,0 +1,1 @@
+"""Translates content for publication, keeping its placeholders, numbers and markup."""

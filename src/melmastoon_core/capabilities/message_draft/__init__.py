@@ -1,0 +1,1 @@
+"""Drafts a message to a guest, whose dates and amounts all come from the input."""

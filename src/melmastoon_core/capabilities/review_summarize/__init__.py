@@ -1,0 +1,1 @@
+"""Sums up guests' reviews, with themes, counts and verbatim quotes."""
