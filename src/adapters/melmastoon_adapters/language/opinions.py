@@ -50,22 +50,24 @@ class Clause:
 
 class Sentence(NamedTuple):
     review: int
+    language: str
     text: str
     words: list[Word]
     clauses: list[Clause]
 
 
 def read(review: int, text: str) -> Iterator[Sentence]:
-    lexicon = _lexicon(language_of(text))
+    language = language_of(text)
+    lexicon = _lexicon(language)
     for sentence in sentences_in(text):
         tokens = list(_TOKEN.finditer(sentence))
         words = [lexicon[token[0]] for token in tokens]
         if clauses := _clauses(tokens, words):
-            yield Sentence(review, sentence, [word for word in words if word.stem], clauses)
+            yield Sentence(review, language, sentence, [word for word in words if word.stem], clauses)
 
 
 def _clauses(tokens: list[re.Match[str]], words: list[Word]) -> list[Clause]:
-    """Parts at commas and conjunctions, and rejoins what cannot stand alone, as in "the bed and the bath were dirty"."""
+    """Parts at commas and conjunctions, and rejoins what cannot stand alone, as in "bed and bath were dirty"."""
     clauses: list[Clause] = []
     breaks = [index for index, word in enumerate(words) if word.role in _BREAKS or word.after_and]
     first, contrasts = 0, False

@@ -1,4 +1,4 @@
-"""`review.summarize`: what a model sees, and what any summary must pass. This runs on the event loop, so it is cheap."""
+"""`review.summarize`: what a model sees, and what any summary must pass. It runs on the event loop."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,8 @@ _SHOWN_CHARS = 80_000
 
 
 class ReviewRules(Rules):
+    second_opinion = True
+
     def check_inputs(self, inputs: JsonObject) -> Iterator[Problem]:
         if sum(len(review["text"]) for review in inputs["reviews"]) > MAX_TOTAL_CHARS:
             yield Problem("reviews", f"has more than {MAX_TOTAL_CHARS:,} characters in all")
@@ -45,6 +47,12 @@ class ReviewRules(Rules):
         ]
         themes.sort(key=lambda theme: -theme["count"])
         return {"reviewsRead": min(total, _SHOWN_REVIEWS), **output, "themes": themes, "reviewCount": total}
+
+    def reconcile(self, job: Job, by_model: JsonObject, by_method: JsonObject) -> JsonObject:
+        """A model that read a sample cannot count the whole, so only its summary is kept."""
+        if by_model["reviewsRead"] < by_method["reviewsRead"] and by_method["themes"]:
+            return {**by_method, "summary": by_model["summary"]}
+        return by_model
 
     def check_output(self, job: Job, output: JsonObject) -> Iterator[Problem]:
         reviews = job.inputs["reviews"]

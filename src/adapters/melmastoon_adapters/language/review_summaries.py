@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from melmastoon_adapters.language.opinions import Sentence, Word, read
 from melmastoon_adapters.language.review_rules import DEFAULT_SENTENCES, DEFAULT_THEMES, MAX_QUOTE_CHARS
+from melmastoon_adapters.language.spelling import language_in
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.json_values import JsonObject
@@ -14,9 +15,12 @@ from melmastoon_core.json_values import JsonObject
 _QUOTES = 3
 # A side with less than this share of the opinions does not make a theme mixed.
 _MINORITY = 0.25
+# The commonest complaint gets a sentence of the summary when this share of the reviews make it.
+_COMMON_COMPLAINT = 0.1
 _MIN_WORDS, _MAX_WORDS = 4, 30
 _WORDS_A_SENTENCE = 9
 _OPINION_WEIGHT = 2.0
+# What is left of the worth of an excerpt that gives no opinion or cannot stand alone, and of a word already said.
 _ASIDE = 0.75
 _REPEAT = 0.3
 
@@ -36,10 +40,17 @@ def summarize(job: Job) -> JsonObject:
     leanings: Counter[int] = Counter()
     for sentence in sentences:
         leanings[sentence.review] += sum(clause.polarity for clause in sentence.clauses)
+    themes = _themes(sentences, weights)
+    worst = max(themes, key=lambda theme: theme["negative"], default=None)
+    complaint = worst["name"] if worst and worst["negative"] >= max(2, _COMMON_COMPLAINT * len(reviews)) else None
+    languages = Counter(sentence.language for sentence in sentences)
+    language = language_in(job.inputs.get("locale", ""))
+    language = language if language in languages else languages.most_common(1)[0][0]
+    length = int(job.inputs.get("maxSentences", DEFAULT_SENTENCES))
     return {
-        "summary": _summary(sentences, weights, int(job.inputs.get("maxSentences", DEFAULT_SENTENCES))),
+        "summary": _summary([each for each in sentences if each.language == language], weights, length, complaint),
         "sentiment": _sentiment(*_sides(leanings)),
-        "themes": _themes(sentences, weights, int(job.inputs.get("maxThemes", DEFAULT_THEMES))),
+        "themes": themes[: int(job.inputs.get("maxThemes", DEFAULT_THEMES))],
         "reviewsRead": len(reviews),
     }
 
@@ -57,7 +68,7 @@ def _word_weights(sentences: list[Sentence]) -> dict[str, float]:
     return {stem: min(1.0, weight / total) for stem, weight in weights.items()}
 
 
-def _summary(sentences: list[Sentence], weights: dict[str, float], length: int) -> str:
+def _summary(sentences: list[Sentence], weights: dict[str, float], length: int, complaint: str | None) -> str:
     """Takes in turn the excerpt that best raises the weight covered, for the words that it spends."""
     excerpts = {excerpt.text: excerpt for sentence in sentences for excerpt in _excerpts(sentence)}.values()
     usable = [each for each in excerpts if _MIN_WORDS <= len(each.words) <= _MAX_WORDS] or list(excerpts)
@@ -72,11 +83,15 @@ def _summary(sentences: list[Sentence], weights: dict[str, float], length: int) 
     def worth(excerpt: Excerpt) -> float:
         return (covered + gain(excerpt)) / (spent + len(excerpt.words))
 
+    def complains(excerpt: Excerpt) -> bool:
+        return excerpt.polarity < 0 and any(word.theme == complaint for word in excerpt.words)
+
     chosen: list[str] = []
-    for _ in range(length):
-        if not usable:
-            break
-        best = max(usable, key=worth)
+    while usable and len(chosen) < length:
+        is_last_chance = complaint and chosen and len(chosen) == length - 1
+        best = max((is_last_chance and [each for each in usable if complains(each)]) or usable, key=worth)
+        if complains(best):
+            complaint = None
         covered, spent = covered + gain(best), spent + len(best.words)
         chosen.append(_as_sentence(best.text))
         stems = {word.stem for word in best.words}
@@ -95,7 +110,8 @@ def _repeats(excerpt: Excerpt, chosen: Excerpt, stems: set[str]) -> bool:
 def _excerpts(sentence: Sentence) -> Iterator[Excerpt]:
     clauses = sentence.clauses
     whole = sentence.text[clauses[0].start : clauses[-1].end]
-    yield Excerpt(whole, sentence.words, any(clause.polarity for clause in clauses))
+    polarities = [clause.polarity for clause in clauses]
+    yield Excerpt(whole, sentence.words, max(polarities) or min(polarities))
     if len(clauses) > 1:
         for clause in clauses:
             if clause.polarity:
@@ -111,7 +127,7 @@ def _as_sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _themes(sentences: list[Sentence], weights: dict[str, float], limit: int) -> list[JsonObject]:
+def _themes(sentences: list[Sentence], weights: dict[str, float]) -> list[JsonObject]:
     leanings: dict[str, Counter[int]] = defaultdict(Counter)
     quotes: dict[str, dict[str, Excerpt]] = defaultdict(dict)
     for sentence in sentences:
@@ -126,7 +142,7 @@ def _themes(sentences: list[Sentence], weights: dict[str, float], limit: int) ->
                     quotes[theme][text] = Excerpt(text, clause.words, clause.polarity)
             earlier = clause.themes
     themes = []
-    for name in sorted(leanings, key=lambda name: (-len(leanings[name]), name))[:limit]:
+    for name in sorted(leanings, key=lambda name: (-len(leanings[name]), name)):
         positive, negative = _sides(leanings[name])
         themes.append(
             {

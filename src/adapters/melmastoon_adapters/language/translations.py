@@ -86,18 +86,17 @@ def _prose(text: str) -> str:
 
 def _same_figures(source: Figures, target: Figures, language: str) -> bool:
     before, after = _numbers(source), _numbers(target)
-    # A month's number may become its name, or its name a number.
-    old, new = set().union(*before, _months(source)), set().union(*after, _months(target))
+    old, new = set[Decimal]().union(*before), set[Decimal]().union(*after)
     lost = {min(number) for number in before if not number & new}
     added = {min(number) for number in after if not number & old}
     if language == "ar" and not added:
         lost -= {Decimal(1), Decimal(2)}  # Arabic says "one night" and "two nights" with the noun alone.
     if lost or any(number > _OFTEN_A_WORD for number in added):
         return False
-    if language in LANGUAGES and _months(source) and _months(target):
-        known = _months(target)
-        if any(not {month for _, month, _ in date} & {None, *known} for date in source.dates):
-            return False
+    months = {month for date in target.dates for _, month, _ in date if month}
+    changed = any(months.isdisjoint(named) for date in source.dates if all(named := [each[1] for each in date]))
+    if language in LANGUAGES and months and changed:
+        return False
     units: dict[Decimal, set[str]] = {}
     for amount in source.amounts:
         for reading in amount.readings:
@@ -117,7 +116,3 @@ def _numbers(figures: Figures) -> set[frozenset[Decimal]]:
         numbers.add(frozenset(Decimal(each) for hour, _ in time for each in (hour, hour % 12 or 12)))
         numbers.add(frozenset(Decimal(minute) for _, minute in time if minute))
     return numbers - {frozenset()}
-
-
-def _months(figures: Figures) -> set[Decimal]:
-    return {Decimal(month) for date in figures.dates for _, month, _ in date if month}
