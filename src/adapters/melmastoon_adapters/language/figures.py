@@ -126,7 +126,8 @@ class _Vocabulary:
         self.currencies = {code.lower(): frozenset({code}) for code in list_currencies() - set(words["notCurrencies"])}
         for codes, names in words["currencies"].items():
             self.currencies.update(dict.fromkeys(map(folded, names), frozenset(codes.split())))
-        month = rf"(?!{any_of(words['notMonths'])})({any_of(self.months)})(?![^\W\d])"
+        # Without a year, مه is the "th" of Pashto's "14th", and not Iran's May.
+        month = rf"(?!{any_of(words['notMonths'])}|مه(?! \d{{4}}))({any_of(self.months)})(?![^\W\d])"
         unit = rf"({any_of(self.currencies)})"
         unit_ends = r"(?:(?<!\w)|(?![^\W\d]))"
         year = r"((?:1[34]|19|2\d)\d\d)(?![.,]?\d)"
