@@ -45,9 +45,9 @@ def pieces(data: bytes, max_seconds: float) -> Iterator[tuple[float, Samples]]:
     yield given / RATE, np.concatenate(waiting)
 
 
-def check_playable(data: bytes) -> None:
-    """Raises InvalidInput for what the header and the first frames show to be corrupt, empty or too long."""
-    next(pieces(data, 1))
+def duration_of(data: bytes) -> float:
+    """In seconds. It decodes the whole recording, so any fault in it shows now. Raises InvalidInput."""
+    return sum(len(piece) for _, piece in pieces(data, 30)) / RATE
 
 
 def _decode(data: bytes) -> Iterator[Samples]:

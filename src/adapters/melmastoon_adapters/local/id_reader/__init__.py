@@ -1,0 +1,1 @@
+"""The local reader of identity documents."""

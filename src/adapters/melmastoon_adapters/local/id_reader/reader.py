@@ -1,0 +1,85 @@
+"""The method `local/mrz`: find the zone, then read it in different ways until two reads agree."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Protocol
+
+import cv2
+from cv2.typing import MatLike
+
+from melmastoon_adapters.local.id_reader import rapid, tesseract
+from melmastoon_adapters.local.id_reader.locate import blocks_in
+from melmastoon_adapters.local.id_reader.photo import open_photo
+from melmastoon_adapters.local.id_reader.strips import Strips, straighten
+from melmastoon_core.capabilities.vision_id_ocr.agreement import draft_from, settled
+from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone
+from melmastoon_core.catalog.media import bytes_of
+from melmastoon_core.catalog.rules import Job
+from melmastoon_core.inference.models import AttemptFailed, Failure
+from melmastoon_core.json_values import JsonObject
+
+# These bound the work on a photo that is hard to read, or that shows no document.
+_MAX_BLOCKS = 12
+_MAX_TRIES = 4
+_CLEARLY_REGULAR = 0.55
+_HARDLY_REGULAR = 0.3
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def renderings(self) -> int: ...
+
+    def read(self, strips: Strips, rendering: int) -> list[str]: ...
+
+
+def read_document(job: Job) -> JsonObject:
+    photo = open_photo(bytes_of(job.inputs, "image"))
+    engines: list[Engine] = [engine for engine in (rapid.installed(), tesseract.installed()) if engine]
+    if not engines:
+        raise ModuleNotFoundError(name="rapidocr")
+    return read_photo(photo, engines, job.now.date())
+
+
+def read_photo(photo: MatLike, engines: Sequence[Engine], today: date) -> JsonObject:
+    cv2.setNumThreads(1)
+    strips, first = _found(photo, engines[0])
+    reads = [{"reader": f"{engines[0].name}/1", "mrz": first}]
+    # The second engine comes next, since two engines share fewer mistakes than two renderings do.
+    others = [(engine, 0) for engine in engines[1:]] + [(engines[0], each) for each in range(1, engines[0].renderings)]
+    for engine, rendering in others:
+        reads.append({"reader": f"{engine.name}/{rendering + 1}", "mrz": engine.read(strips, rendering)})
+        if settled(reads, today):
+            break
+    return draft_from(reads, today)
+
+
+def _found(photo: MatLike, engine: Engine) -> tuple[Strips, list[str]]:
+    tried = []
+    for _, strips in zip(range(_MAX_TRIES), _candidates(photo), strict=False):
+        lines = engine.read(strips, 0)
+        zone = Zone.of(lines)
+        tried.append((zone.plausibility if zone else 0, strips, lines))
+        if tried[-1][0] >= 0.6:
+            break
+    plausibility, strips, lines = max(tried, key=lambda each: each[0]) if tried else (0, None, [])
+    if strips is None or plausibility < 0.3:
+        raise AttemptFailed(Failure.NOT_APPLICABLE, "No machine-readable zone could be read in the image.")
+    return strips, lines
+
+
+def _candidates(photo: MatLike) -> Iterator[Strips]:
+    """Each both ways up, the likeliest first. The photo is searched at another size only if need be."""
+    doubtful = []
+    for blocks in blocks_in(photo):
+        found = (straighten(photo, block) for block in blocks[:_MAX_BLOCKS])
+        ranked = sorted(found, key=lambda strips: -strips.regularity)
+        if ranked and ranked[0].regularity >= _CLEARLY_REGULAR:
+            yield from ranked.pop(0).both_ways_up()
+        else:
+            doubtful += ranked
+    for strips in sorted(doubtful, key=lambda strips: -strips.regularity):
+        if strips.regularity >= _HARDLY_REGULAR:
+            yield from strips.both_ways_up()

@@ -1,0 +1,1 @@
+"""Turns a recording into text, with the times of its segments."""
