@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from melmastoon_core.errors import InvalidInput, Problem
 from melmastoon_core.json_values import JsonObject
 
-MAX_MEGABYTES = 18
+MAX_BYTES = 18_000_000
 """In base64, this much still fits the body of a request."""
+TOO_LARGE = f"The file is larger than {MAX_BYTES // 1_000_000} MB."
 
 _HEAD_CHARS = 256
 
@@ -38,8 +39,8 @@ def media_problems(inputs: JsonObject, name: str, signatures: Mapping[str, bytes
     data = inputs[name]["data"]
     if not data:
         yield Problem(name, "The file is empty.")
-    elif size_of(data) > MAX_MEGABYTES * 1_000_000:
-        yield Problem(name, f"The file is larger than {MAX_MEGABYTES} MB.")
+    elif size_of(data) > MAX_BYTES:
+        yield Problem(name, TOO_LARGE)
     elif not (head := head_of(data)):
         yield Problem(f"{name}.data", "must be base64, with no data: prefix")
     elif not any(re.match(signature, head, re.DOTALL) for signature in signatures.values()):

@@ -13,6 +13,7 @@ from melmastoon_adapters.local.id_reader.photo import open_photo
 from melmastoon_adapters.local.id_reader.strips import Strips, straighten
 from melmastoon_core.capabilities.vision_id_ocr.agreement import draft_from, settled
 from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone
+from melmastoon_core.capabilities.vision_id_ocr.rules import IdDocumentRules
 from melmastoon_core.catalog.media import bytes_of
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.inference.models import AttemptFailed, Failure
@@ -40,7 +41,7 @@ def read_document(job: Job) -> JsonObject:
     engines: list[Engine] = [engine for engine in (rapid.installed(), tesseract.installed()) if engine]
     if not engines:
         raise ModuleNotFoundError(name="rapidocr")
-    return read_photo(photo, engines, job.now.date())
+    return IdDocumentRules().finish(job, read_photo(photo, engines, job.now.date()))
 
 
 def read_photo(photo: MatLike, engines: Sequence[Engine], today: date) -> JsonObject:
