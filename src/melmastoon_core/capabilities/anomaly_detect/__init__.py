@@ -1,0 +1,1 @@
+"""Scores how suspicious a payment, a login or another event is."""

@@ -1,0 +1,1 @@
+"""Forecasts occupied rooms, with 80% intervals."""

@@ -1,0 +1,1 @@
+"""Picks the extras to offer with a booking."""
