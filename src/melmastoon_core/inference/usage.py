@@ -1,7 +1,7 @@
 """What a tenant has used, summed as its records are written."""
 
 from bisect import bisect_left
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Protocol
 
 import attrs
@@ -17,24 +17,45 @@ def latency_bucket(latency_ms: float) -> int:
     return min(bisect_left(LATENCY_BOUNDS_MS, latency_ms), len(LATENCY_BOUNDS_MS) - 1)
 
 
-@attrs.frozen(kw_only=True)
-class UsageRow:
+@attrs.frozen
+class Counts:
     """A request counts under the model that answered it. Tokens and cost count under the model that used them."""
 
+    requests: int = 0
+    failed: int = 0
+    held: int = 0
+    cache_hits: int = 0
+    fallbacks: int = 0
+    failed_attempts: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost_usd: float = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(getattr(self, field.name) + getattr(other, field.name) for field in attrs.fields(Counts)))
+
+
+@attrs.frozen(kw_only=True)
+class UsageRow(Counts):
     day: date
     capability_key: str
     model: str
-    requests: int
-    failed: int
-    held: int
-    cache_hits: int
-    fallbacks: int
-    failed_attempts: int
-    tokens_in: int
-    tokens_out: int
-    cost_usd: float
+
+
+@attrs.frozen(kw_only=True)
+class UsageSlice:
+    capability_key: str
+    model: str
+    is_eval: bool
+    latency_bucket: int
+    counts: Counts
 
 
 class UsageLog(Protocol):
     async def by_day(self, tenant_id: str, start: datetime, end: datetime) -> list[UsageRow]:
         """Days are UTC's."""
+
+    async def since(
+        self, tenant_id: str, start: datetime, period: timedelta
+    ) -> tuple[dict[datetime, Counts], list[UsageSlice]]:
+        """The same usage twice: by the start of each period, and by all that is not time."""

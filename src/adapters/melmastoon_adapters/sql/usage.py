@@ -1,16 +1,17 @@
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
 from melmastoon_adapters.sql.database import Database, Transaction
 from melmastoon_adapters.sql.queries import Queries, millis, moment
-from melmastoon_core.inference.provenance import Provenance, Status
-from melmastoon_core.inference.usage import UsageRow, latency_bucket
+from melmastoon_core.inference.provenance import Provenance, Purpose, Status
+from melmastoon_core.inference.usage import Counts, UsageRow, UsageSlice, latency_bucket
 
 SQL = Queries(__file__)
 NANOS_PER_USD = 1_000_000_000
 _HOUR_MS = 3_600_000
-_COUNTS = ("requests", "failed", "held", "cache_hits", "fallbacks", "failed_attempts", "tokens_in", "tokens_out")
 
 
 def month_of(when: datetime) -> str:
@@ -52,12 +53,31 @@ class SqlUsage:
     async def by_day(self, tenant_id: str, start: datetime, end: datetime) -> list[UsageRow]:
         rows = await self._database.fetch(SQL.by_day, tenant=tenant_id, start=millis(start), end=millis(end))
         return [
-            UsageRow(
-                day=moment(day).date(),
+            UsageRow(*_counts(sums), day=moment(day).date(), capability_key=key, model=model)
+            for day, key, model, *sums in sorted(map(tuple, rows))
+        ]
+
+    async def since(
+        self, tenant_id: str, start: datetime, period: timedelta
+    ) -> tuple[dict[datetime, Counts], list[UsageSlice]]:
+        where = {"tenant": tenant_id, "start": millis(start)}
+        hours, slices = await asyncio.gather(
+            self._database.fetch(SQL.by_hour, **where), self._database.fetch(SQL.slices, **where)
+        )
+        periods: defaultdict[datetime, Counts] = defaultdict(Counts)
+        for hour, *sums in hours:
+            periods[start + (moment(hour) - start) // period * period] += Counts(*_counts(sums))
+        return periods, [
+            UsageSlice(
                 capability_key=key,
                 model=model,
-                **dict(zip(_COUNTS, map(int, counts), strict=True)),
-                cost_usd=int(cost) / NANOS_PER_USD,
+                is_eval=purpose == Purpose.EVAL,
+                latency_bucket=bucket,
+                counts=Counts(*_counts(sums)),
             )
-            for day, key, model, *counts, cost in sorted(map(tuple, rows))
+            for key, model, purpose, bucket, *sums in slices
         ]
+
+
+def _counts(sums: Sequence[Any]) -> list[Any]:
+    return [*map(int, sums[:-1]), int(sums[-1]) / NANOS_PER_USD]

@@ -23,3 +23,13 @@ SELECT hour - hour % 86400000 AS day, capability_key, model, SUM(requests), SUM(
     SUM(fallbacks), SUM(failed_attempts), SUM(tokens_in), SUM(tokens_out), SUM(cost)
 FROM usage_hours WHERE tenant_id = :tenant AND hour >= :start AND hour < :end
 GROUP BY 1, 2, 3;
+
+-- name: by_hour
+SELECT hour, SUM(requests), SUM(failed), SUM(held), SUM(cache_hits),
+    SUM(fallbacks), SUM(failed_attempts), SUM(tokens_in), SUM(tokens_out), SUM(cost)
+FROM usage_hours WHERE tenant_id = :tenant AND hour >= :start GROUP BY 1;
+
+-- name: slices
+SELECT capability_key, model, purpose, latency_bucket, SUM(requests), SUM(failed), SUM(held), SUM(cache_hits),
+    SUM(fallbacks), SUM(failed_attempts), SUM(tokens_in), SUM(tokens_out), SUM(cost)
+FROM usage_hours WHERE tenant_id = :tenant AND hour >= :start GROUP BY 1, 2, 3, 4;

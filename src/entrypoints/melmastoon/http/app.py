@@ -9,6 +9,7 @@ import orjson
 from aiohttp import web
 
 import melmastoon.http.routes
+from melmastoon.console.app import attach_console
 from melmastoon.container import Container
 from melmastoon.http import openapi
 from melmastoon.http.errors import MethodNotAllowed, error_response
@@ -34,6 +35,7 @@ def create_app(container: Container) -> web.Application:
     app.router.add_get("/api-json", _description)
     app.router.add_static("/static", STATIC)
     attach_gateway(app, container)
+    attach_console(app, container)
 
     async def unrouted(request: web.Request) -> web.Response:
         others = [await resource.resolve(request) for resource in app.router.resources()]

@@ -32,8 +32,7 @@ async def serving(container: Container) -> AsyncIterator[str]:
             raise Misconfigured(
                 f"Cannot listen on {settings.app_host}:{settings.app_port}: {error.strerror}. Set APP_PORT or APP_HOST."
             ) from error
-        host = "127.0.0.1" if settings.app_host in ("0.0.0.0", "::") else settings.app_host
-        url = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+        url = settings.local_url(runner.addresses[0][1])
         log.info("server.ready", extra={"url": url})
         yield url
     finally:

@@ -10,6 +10,9 @@ from melmastoon.settings.fields import Group, Secret, Unprefixed
 class BaseSettings(Group):
     app_host: Annotated[str, Unprefixed] = Field("127.0.0.1", description="The address that the server listens on.")
     app_port: Annotated[int, Unprefixed] = Field(3000, ge=0, le=65535, description="Its port.")
+    public_url: str | None = Field(
+        None, pattern=r"^https?://[^/\s]+/?$", description="Where browsers reach the server, for the console's links."
+    )
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = Field(
         "info", description="The least that the server logs."
     )
@@ -36,6 +39,10 @@ class BaseSettings(Group):
     capability_folders: Annotated[
         tuple[Path, ...], BeforeValidator(lambda paths: paths.split(",") if isinstance(paths, str) else paths)
     ] = Field((), description="Folders of your own capabilities, separated by commas.")
+
+    def local_url(self, port: int) -> str:
+        host = "127.0.0.1" if self.app_host in ("0.0.0.0", "::") else self.app_host
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
     @model_validator(mode="after")
     def _check_secrets(self) -> Self:

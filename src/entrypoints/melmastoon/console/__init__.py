@@ -1,0 +1,1 @@
+"""The web console: plain forms over the same use cases as the API."""

@@ -1,0 +1,1 @@
+"""Every module here has `pages`, and the console serves them all."""
