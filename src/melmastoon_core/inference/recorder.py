@@ -104,7 +104,11 @@ class Recorder:
         )
         run.recorded = True
         await self.outcomes.record(outcome)
-        return result if status is Status.COMPLETED else attrs.evolve(result, citations=())
+        if status is Status.COMPLETED:
+            return result
+        failures = run.failures if answer.output is None else ()
+        notices = tuple(f"{step}: {error.detail or error.failure}" for step, error in failures)
+        return attrs.evolve(result, citations=(), notices=notices)
 
     async def abandon(self, request: InferenceRequest, code: str) -> None:
         """End a queued request as failed."""

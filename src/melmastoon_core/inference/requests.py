@@ -45,3 +45,5 @@ class Result:
     output: JsonObject | None = None
     citations: tuple[Passage, ...] = ()
     review_id: str | None = None
+    notices: tuple[str, ...] = ()
+    """Why the chain ended at `manual` or `queue`, such as a model that is missing. Only the first answer has them."""

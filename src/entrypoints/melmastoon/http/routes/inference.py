@@ -92,6 +92,8 @@ def _shown(result: Result) -> JsonObject:
         del shown["output"], shown["citations"]
     if result.review_id is None:
         del shown["reviewId"]
+    if not result.notices:
+        del shown["notices"]
     return shown
 
 
