@@ -42,6 +42,7 @@ def test_a_true_description_passes(locale, text):
         ("en", "Relax in the spa.", "spa"),
         ("en", "Enjoy free Wi-Fi.", "free wifi"),
         ("en", "Take the elevator to breakfast.", "breakfast, lift"),
+        ("en", "Complimentary high-speed internet.", "free wifi"),
         ("en", "Wake to ocean views.", "sea view"),
         ("en", "No stay is complete without a dip in our pool.", "pool"),
         ("fr", "Profitez de la piscine.", "pool"),

@@ -85,12 +85,12 @@ def test_one_letter_outside_the_gsm_alphabet_shortens_an_sms():
 @pytest.mark.parametrize(
     ("locale", "body"),
     [
-        ("en", "From the 14th to 17 March, 3 nights, 2 guests. Check-in is at 2 PM. Total: 13,500.00 AFN."),
+        ("en", "From Sunday the 14th to 17 March, 3 nights, 2 guests. Check-in is at 2 PM. Total: 13,500.00 AFN."),
         ("en", "March 14-17, 2027 (03/14/2027). Our 24/7 desk: +93 79 000 0142. All 2 may be met at Hotel 5 May."),
         ("en", "1. See https://example.com/b/77.\n2. Quote B-20481 on 2027-03-14."),
         ("fr", "Du 14 au 17 mars 2027, dès 14h00 : 13 500 afghanis."),
         ("ar", "من ١٤ إلى ١٧ آذار ٢٠٢٧، الساعة ٢:٠٠ مساءً، بمبلغ ١٣٬٥٠٠ أفغاني."),
-        ("fa", "از ۲۳ حوت ۱۴۰۵ تا ۱۴۰۵/۱۲/۲۶. تعداد مهمانان ۲ می باشد. ۱۳۵۰۰ افغانی"),
+        ("fa", "از یک شنبه ۲۳ حوت ۱۴۰۵ تا ۱۴۰۵/۱۲/۲۶. تعداد مهمانان ۲ می باشد. ۱۳۵۰۰ افغانی"),
         ("ps", "د ۲۰۲۷ کال د مارچ په ۱۴مه، ۱۳۵۰۰ افغانۍ"),
     ],
 )
@@ -110,6 +110,9 @@ def test_true_figures_pass_however_they_are_written(locale, body):
         ("ar", "يوم ١٤ نيسان", "date"),
         ("fa", "به تاریخ ۲۴ حوت", "date"),
         ("ps", "د اپریل په ۱۴مه", "date"),
+        ("en", "See you on Monday 14 March.", "weekday"),
+        ("fa", "روز سه شنبه منتظر شما هستیم", "weekday"),
+        ("en", "Pay at pay.example.net/now", "link"),
         ("en", "Check out by 11 am.", "time"),
         ("en", "The total is $13,500.", "amount"),
         ("en", "A fee of 2 AFN.", "amount"),
@@ -125,6 +128,10 @@ def test_true_figures_pass_however_they_are_written(locale, body):
 def test_what_the_input_lacks_is_refused(locale, body, fault):
     [found] = faults({"body": body}, job(locale=locale, channel="whatsapp"))
     assert fault in found
+
+
+def test_a_guest_named_like_a_month_hides_no_date():
+    assert faults({"body": "Dear May, see you on May 19."}, job(channel="sms", guestName="May")) != []
 
 
 async def test_users_text_stays_text(ai):

@@ -17,11 +17,16 @@ _MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>")
 _CLAUSE_END = re.compile(r"[.,;:!?\n؟؛()]|\b(?:but|with|mais|avec|لکن|ولکن|مع|اما|ولی|خو)\b")
 _DENIED_BEFORE = re.compile(
     r"\b(?:no|without|nor|not have|not include|sans|pas d[e']|aucune?|ni|و?بدون|بلا|و?لا [یت]وجد|فاقد|پرته له)"
-    r" ?(?:(?:an?|any|private|\w+ or|\w+ ou) )?$"
+    r" ?(?:(?:an?|any|\w+ or|\w+ ou) )?$"
 )
 _DENIED_AFTER = re.compile(
     r" (?:(?:is |are )?not (?:included|available|allowed)|non (?:inclus|compris|admis)|غیر (?:متوفر|مشمول)"
     r"|ندارد|شامل نیست|نه لری|نلری|نشته)"
+)
+# These stand inside a phrase without changing what it promises, as in "free high-speed Wi-Fi".
+_FILLER = re.compile(
+    r"\b(?:high speed|fast|unlimited|daily|buffet|continental|private|on site|in room(?! dining)|haut debit"
+    r"|imprenable|panoramique) "
 )
 _DENIAL_CHARS = 40
 
@@ -77,7 +82,7 @@ def amenities_in(text: str) -> set[str]:
 
 
 def _spaced(text: str) -> str:
-    return re.sub(r"(?:[^\S\n]|[-_])+", " ", folded(text))
+    return _FILLER.sub("", re.sub(r"(?:[^\S\n]|[-_])+", " ", folded(text)))
 
 
 class _Amenities:

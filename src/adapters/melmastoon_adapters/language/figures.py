@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 
 import attrs
-from babel.dates import get_month_names
+from babel.dates import get_day_names, get_month_names
 from babel.numbers import list_currencies
 
 from melmastoon_adapters.language.local_formats import SOLAR_MONTHS
@@ -31,6 +31,8 @@ _TIME = re.compile(
 )
 _LIST_MARKER = re.compile(r"^ *\d\d?[.)] ", re.MULTILINE)
 _GAP = " ; "
+_NEAR = 40
+_NO_DIGITS = re.compile(rf"(?<!\D)\D{{{2 * _NEAR},}}")
 
 
 @attrs.frozen
@@ -87,6 +89,9 @@ def figures_in(text: str, *, month_may_lead: bool = True) -> Figures:
         return _GAP
 
     text = re.sub(r"[^\S\n]+", " ", _LIST_MARKER.sub("", folded(text)))
+    text = words.spelled_amount.sub(lambda match: amount(None, match[1]), text)
+    # Every other figure has a digit, so the slow patterns need not read what is far from one.
+    text = _NO_DIGITS.sub(lambda match: match[0][:_NEAR] + _GAP + match[0][-_NEAR:], text)
     text = _NUMERIC_DATE.sub(numeric_date, text)
     text = words.day_first.sub(lambda match: named_date(match[3], match[4], match[1], match[2]), text)
     text = words.month_first.sub(lambda match: named_date(match[1], match[4], match[2], match[3]), text)
@@ -95,9 +100,14 @@ def figures_in(text: str, *, month_may_lead: bool = True) -> Figures:
     found.dates.extend(frozenset({(None, None, int(day))}) for day in _LONE_DAY.findall(text))
     text = _TIME.sub(clock, _LONE_DAY.sub(_GAP, text))
     text = words.amount.sub(lambda match: amount(match[2] or match[3], match[1] or match[4]), text)
-    text = words.spelled_amount.sub(lambda match: amount(None, match[1]), text)
     found.numbers.extend(map(readings, re.findall(_NUMBER, text)))
     return found
+
+
+def weekdays_in(text: str) -> set[int]:
+    """Monday is 0."""
+    words = _vocabulary()
+    return {words.weekdays[name] for name in words.weekday.findall(folded(text))}
 
 
 def readings(number: str) -> frozenset[Decimal]:
@@ -126,6 +136,13 @@ class _Vocabulary:
         self.currencies = {code.lower(): frozenset({code}) for code in list_currencies() - set(words["notCurrencies"])}
         for codes, names in words["currencies"].items():
             self.currencies.update(dict.fromkeys(map(folded, names), frozenset(codes.split())))
+        self.weekdays = {
+            folded(spelling): number
+            for locale in ("en", "fr", "ar", "fa", "ps")
+            for number, name in get_day_names("wide", locale=locale).items()
+            for spelling in (name, re.sub("(?<=\\w)\u200c?شنبه", " شنبه", name))
+        }
+        self.weekday = re.compile(rf"\b({any_of(self.weekdays)})\b")
         # Without a year, مه is the "th" of Pashto's "14th", and not Iran's May.
         month = rf"(?!{any_of(words['notMonths'])}|مه(?! \d{{4}}))({any_of(self.months)})(?![^\W\d])"
         unit = rf"({any_of(self.currencies)})"

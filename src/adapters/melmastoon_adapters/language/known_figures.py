@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, time
 from decimal import Decimal
 
-from melmastoon_adapters.language.figures import SOLAR, Amount, Day, figures_in, is_among
+from melmastoon_adapters.language.figures import SOLAR, Amount, Day, figures_in, is_among, weekdays_in
 from melmastoon_adapters.language.local_formats import solar
 from melmastoon_adapters.language.spelling import LINK
 
@@ -16,6 +16,7 @@ class KnownFigures:
         found = figures_in(text)
         self._free_up_to = free_up_to
         self._links = set(LINK.findall(text))
+        self._weekdays = weekdays_in(text)
         self._days: set[Day] = set()
         self._times = {each for mention in found.times for each in mention}
         self._amounts = found.amounts
@@ -28,6 +29,7 @@ class KnownFigures:
 
     def add_date(self, day: date) -> None:
         year, month, day_of_month = solar(day)
+        self._weekdays.add(day.weekday())
         self._add_day(day.year, day.month, day.day)
         self._add_day(year, month + SOLAR, day_of_month)
 
@@ -48,6 +50,8 @@ class KnownFigures:
         found = figures_in(text, month_may_lead=language == "en")
         if not all(mention & self._vague or is_among(mention, self._days) for mention in found.dates):
             yield "has a date that the input lacks"
+        if not self._weekdays.issuperset(weekdays_in(text)):
+            yield "has a weekday on which no date of the input falls"
         if not all(mention & self._times for mention in found.times):
             yield "has a time that the input lacks"
         if not all(map(self._knows, found.amounts)):

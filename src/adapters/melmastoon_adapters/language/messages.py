@@ -76,9 +76,11 @@ class MessageRules(Rules):
             yield Problem("body", f"is not in {NAMES[language]}")
         given = [_one_line(inputs[name]) for name in (*_TEXTS, "notes") if name in inputs]
         known = _known_figures(inputs, given)
+        # A reference or a room's name must not be read with its neighbours as a date, nor a name as a blank.
+        verbatim = [each for each in given if re.search(r"[\d{\[]", each) and not each.isdecimal()]
+        verbatim.sort(key=len, reverse=True)
         for field, text in output.items():
-            # What was given needs no check, and must not be read together with its neighbours as a date or an amount.
-            for own in sorted((each for each in given if not each.isdecimal()), key=len, reverse=True):
+            for own in verbatim:
                 text = re.sub(rf"(?<![\w/]){re.escape(own)}(?![\w/?#=-]|[.,]\w)", ";", text) if own in text else text
             yield from (Problem(field, fault) for fault in known.faults(text, language))
             if _BLANK.search(text):

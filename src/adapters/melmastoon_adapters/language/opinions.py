@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import attrs
@@ -24,11 +25,16 @@ _ENDINGS = {
 }
 _ROLES = ("negators", "negatorsAfter", "unnegators", "excess", "contrasts", "joiners", "personal", "dependent")
 _BREAKS = frozenset({"pause", "contrasts", "joiners"})
+_TURNING = frozenset({"negators", "negatorsAfter", "excess"})
+_ROLE, _POLARITY = attrgetter("role"), attrgetter("polarity")
 _NEGATION_REACH = 4
 _REMEMBERED_WORDS = 100_000
 
 
-class Word(NamedTuple):
+@attrs.frozen(eq=False)
+class Word:
+    """One for each spelling, so that it is hashed by identity."""
+
     stem: str
     """Empty for punctuation."""
     role: str = ""
@@ -100,6 +106,8 @@ def _belong_together(last: Clause, clause: Clause) -> bool:
 
 
 def _polarity(words: list[Word]) -> int:
+    if _TURNING.isdisjoint(map(_ROLE, words)):
+        return sum(map(_POLARITY, words))
     total = 0
     for index, word in enumerate(words):
         if word.polarity:

@@ -1,8 +1,12 @@
 """`review.summarize` without a model: themes counted over every review, and a summary in the guests' own words."""
 
+import gc
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 from melmastoon_adapters.language.opinions import Sentence, Word, read
@@ -17,12 +21,14 @@ _QUOTES = 3
 _MINORITY = 0.25
 # The commonest complaint gets a sentence of the summary when this share of the reviews make it.
 _COMMON_COMPLAINT = 0.1
+_SHORTLIST = 2000
 _MIN_WORDS, _MAX_WORDS = 4, 30
 _WORDS_A_SENTENCE = 9
 _OPINION_WEIGHT = 2.0
 # What is left of the worth of an excerpt that gives no opinion or cannot stand alone, and of a word already said.
 _ASIDE = 0.75
 _REPEAT = 0.3
+_STEM = attrgetter("stem")
 
 
 class Excerpt(NamedTuple):
@@ -32,6 +38,15 @@ class Excerpt(NamedTuple):
 
 
 def summarize(job: Job) -> JsonObject:
+    # It has a worker process to itself, and makes no cycles. Looking for them took a quarter of its time.
+    gc.disable()
+    try:
+        return _summarize(job)
+    finally:
+        gc.enable()
+
+
+def _summarize(job: Job) -> JsonObject:
     reviews = job.inputs["reviews"]
     sentences = [sentence for index, review in enumerate(reviews) for sentence in read(index, review["text"])]
     if not sentences:
@@ -57,14 +72,18 @@ def summarize(job: Job) -> JsonObject:
 
 def _word_weights(sentences: list[Sentence]) -> dict[str, float]:
     """How likely each word is in a verdict on these reviews. Short sentences with an opinion are most like one."""
-    weights: dict[str, float] = defaultdict(float)
+    # Sentences of one weight are counted together, which is several times faster than adding word by word.
+    alike: dict[float, list[Word]] = defaultdict(list)
     total = 0.0
     for sentence in sentences:
         share = (1 if any(clause.polarity for clause in sentence.clauses) else 0.3) / (len(sentence.words) + 5)
         total += share
-        for word in set(sentence.words):
+        alike[share] += dict.fromkeys(sentence.words)
+    weights: dict[str, float] = defaultdict(float)
+    for share, words in alike.items():
+        for word, count in Counter(words).items():
             if word.role != "personal":
-                weights[word.stem] += share * (_OPINION_WEIGHT if word.polarity else 1)
+                weights[word.stem] += count * share * (_OPINION_WEIGHT if word.polarity else 1)
     return {stem: min(1.0, weight / total) for stem, weight in weights.items()}
 
 
@@ -73,24 +92,23 @@ def _summary(sentences: list[Sentence], weights: dict[str, float], length: int, 
     excerpts = {excerpt.text: excerpt for sentence in sentences for excerpt in _excerpts(sentence)}.values()
     usable = [each for each in excerpts if _MIN_WORDS <= len(each.words) <= _MAX_WORDS] or list(excerpts)
     left = dict(weights)
+    if len(usable) > _SHORTLIST:
+        usable = _shortlist(usable, weights, complaint)
     covered, spent = 0.0, _WORDS_A_SENTENCE * min(length, 2)
 
     def gain(excerpt: Excerpt) -> float:
-        weight = sum(left.get(stem, 0) for stem in {word.stem for word in excerpt.words})
         is_aside = not excerpt.polarity or excerpt.words[0].role == "dependent"
-        return weight * (_ASIDE if is_aside else 1)
+        return _weight(excerpt, left) * (_ASIDE if is_aside else 1)
 
     def worth(excerpt: Excerpt) -> float:
         return (covered + gain(excerpt)) / (spent + len(excerpt.words))
 
-    def complains(excerpt: Excerpt) -> bool:
-        return excerpt.polarity < 0 and any(word.theme == complaint for word in excerpt.words)
-
     chosen: list[str] = []
     while usable and len(chosen) < length:
-        is_last_chance = complaint and chosen and len(chosen) == length - 1
-        best = max((is_last_chance and [each for each in usable if complains(each)]) or usable, key=worth)
-        if complains(best):
+        is_last_chance = complaint and 0 < len(chosen) == length - 1
+        complaints = [each for each in usable if _blames(each, complaint)] if is_last_chance else []
+        best = max(complaints or usable, key=worth)
+        if _blames(best, complaint):
             complaint = None
         covered, spent = covered + gain(best), spent + len(best.words)
         chosen.append(_as_sentence(best.text))
@@ -99,6 +117,25 @@ def _summary(sentences: list[Sentence], weights: dict[str, float], length: int, 
             left[stem] *= _REPEAT
         usable = [each for each in usable if not _repeats(each, best, stems)]
     return " ".join(chosen)
+
+
+def _shortlist(excerpts: list[Excerpt], weights: dict[str, float], complaint: str | None) -> list[Excerpt]:
+    """So that each further sentence of the summary does not weigh every excerpt again."""
+    ranked = sorted(excerpts, key=lambda excerpt: -_typical(excerpt, weights))
+    complaints = (each for each in ranked[_SHORTLIST:] if _blames(each, complaint)) if complaint else ()
+    return [*ranked[:_SHORTLIST], *islice(complaints, _SHORTLIST)]
+
+
+def _typical(excerpt: Excerpt, weights: dict[str, float]) -> float:
+    return _weight(excerpt, weights) / (len(excerpt.words) + _WORDS_A_SENTENCE)
+
+
+def _weight(excerpt: Excerpt, weights: dict[str, float]) -> float:
+    return sum(map(weights.get, dict.fromkeys(map(_STEM, excerpt.words)), repeat(0.0)))
+
+
+def _blames(excerpt: Excerpt, theme: str | None) -> bool:
+    return theme is not None and excerpt.polarity < 0 and any(word.theme == theme for word in excerpt.words)
 
 
 def _repeats(excerpt: Excerpt, chosen: Excerpt, stems: set[str]) -> bool:
@@ -139,7 +176,7 @@ def _themes(sentences: list[Sentence], weights: dict[str, float]) -> list[JsonOb
                 leanings[theme][sentence.review] += clause.polarity
                 text = sentence.text[clause.start : clause.end] if len(clause.words) > 2 else sentence.text
                 if not inherits and len(text) <= MAX_QUOTE_CHARS:
-                    quotes[theme][text] = Excerpt(text, clause.words, clause.polarity)
+                    quotes[theme][text.lower()] = Excerpt(text, clause.words, clause.polarity)
             earlier = clause.themes
     themes = []
     for name in sorted(leanings, key=lambda name: (-len(leanings[name]), name)):
@@ -160,11 +197,7 @@ def _themes(sentences: list[Sentence], weights: dict[str, float]) -> list[JsonOb
 
 def _quotes(excerpts: list[Excerpt], weights: dict[str, float], positive: int, negative: int) -> list[str]:
     """The most typical of the larger side, and one of the other."""
-
-    def typical(excerpt: Excerpt) -> float:
-        stems = {word.stem for word in excerpt.words}
-        return sum(weights.get(stem, 0) for stem in stems) / (len(excerpt.words) + _WORDS_A_SENTENCE)
-
+    typical = partial(_typical, weights=weights)
     side = 1 if positive >= negative else -1
     other = heapq.nlargest(1, (each for each in excerpts if each.polarity * side < 0), key=typical)
     main = [each for each in excerpts if each.polarity * side > 0] or [each for each in excerpts if not each.polarity]

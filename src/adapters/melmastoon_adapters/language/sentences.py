@@ -2,7 +2,7 @@
 
 import re
 
-_END = re.compile(r"(?<=[.!?؟۔…])(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)\s+|\n")
+_END = re.compile(r"\s(?:(?<=\n)|(?<=[.!?؟۔…]\s)(?<!\b[A-Za-z]\.\s)(?<!\b(?:Mr|Ms|Dr|St|vs)\.\s)(?<!\bMrs\.\s))")
 
 
 def sentences_in(text: str) -> list[str]:

@@ -25,7 +25,9 @@ _FRENCH = re.compile(
 _ENGLISH = re.compile(r"\b(?:the|was|were|is|and|not|very|we|it|to|of|but|with|rooms?|staff|great|good)\b")
 _ENOUGH_TO_TELL = 300
 
-LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"()\[\]]*[^\s<>\"()\[\].,;:!?'*_»،؛؟]", re.IGNORECASE)
+_PATH = r"[^\s<>\"()\[\]]*[^\s<>\"()\[\].,;:!?'*_»،؛؟]"
+_BARE_HOST = r"(?<![\w@.-])(?:[a-z0-9-]{1,63}\.){1,5}(?:com|net|org|info|io|co|af|fr|ae)\b"
+LINK = re.compile(rf"(?:https?://|www\.){_PATH}|{_BARE_HOST}(?:/{_PATH})?", re.IGNORECASE)
 
 
 def folded(text: str) -> str:

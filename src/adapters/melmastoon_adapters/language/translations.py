@@ -55,7 +55,7 @@ class TranslationRules(Rules):
         source, target = _prose(source), _prose(target)
         if not _same_figures(figures_in(source), figures_in(target), language):
             yield Problem("text", "must keep the numbers, dates and currencies of the source, and add none")
-        if len(source.split()) >= _SENTENCE_WORDS and in_wrong_script(target, language):
+        if sum(map(str.isalpha, source.split())) >= _SENTENCE_WORDS and in_wrong_script(target, language):
             yield Problem("text", "is not in the target language")
 
 
