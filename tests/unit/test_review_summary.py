@@ -20,6 +20,7 @@ STAFF = {"name": "staff", "sentiment": "positive", "quotes": ["Lovely staff"], "
         ("The room was too hot.", {"room": -1}),
         ("The bed and the shower were awful.", {"bed": -1, "bathroom": -1}),
         ("Great breakfast, rude staff", {"food": 1, "staff": -1}),
+        ("The bed was not <b>very</b> <i>good</i><br>Nice view", {"bed": -1, "view": 1}),
         ("We took the lift.", {"facilities": 0}),
         ("Le wifi ne fonctionne pas.", {"wifi": -1}),
         ("Pas de bruit, lit très confortable.", {"noise": 1, "bed": 1}),

@@ -13,6 +13,9 @@ from melmastoon_adapters.language.sentences import sentences_in
 from melmastoon_adapters.language.spelling import folded, language_of, wording
 
 _TOKEN = re.compile(r"\w[\w\u064b-\u065f\u200c]*(?:['’.,-]\w+)*|[,;:،؛()]| - ")
+MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|&(?:amp|quot|nbsp|lt|gt);|\x1b\[[\d;]{0,20}m")
+"""What exports from review sites leave in the text."""
+_LINE_BREAK = re.compile(r"<(?:br ?/?|/p|/li)>", re.IGNORECASE)
 _ELIDED = re.compile(r"^(?:[ldjnmsct]|qu)'")
 _STEMMERS = {"en": "english", "fr": "french", "ar": "arabic"}
 _PREFIXES = {"ar": ("", "ال", "و", "وال", "بال", "لل", "ب", "ف")}
@@ -65,8 +68,9 @@ class Sentence(NamedTuple):
 def read(review: int, text: str) -> Iterator[Sentence]:
     language = language_of(text)
     lexicon = _lexicon(language)
-    for sentence in sentences_in(text):
-        tokens = list(_TOKEN.finditer(sentence))
+    for sentence in sentences_in(_LINE_BREAK.sub("\n", text)):
+        # Blanks of the same length keep the offsets true, so that quotes stay verbatim.
+        tokens = list(_TOKEN.finditer(MARKUP.sub(lambda markup: " " * len(markup[0]), sentence)))
         words = [lexicon[token[0]] for token in tokens]
         if clauses := _clauses(tokens, words):
             yield Sentence(review, language, sentence, [word for word in words if word.stem], clauses)

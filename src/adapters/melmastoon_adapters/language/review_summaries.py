@@ -5,11 +5,12 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from html import unescape
 from itertools import islice, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from melmastoon_adapters.language.opinions import Sentence, Word, read
+from melmastoon_adapters.language.opinions import MARKUP, Sentence, Word, read
 from melmastoon_adapters.language.review_rules import DEFAULT_SENTENCES, DEFAULT_THEMES, MAX_QUOTE_CHARS
 from melmastoon_adapters.language.spelling import language_in
 from melmastoon_core.catalog.rules import Job
@@ -156,7 +157,7 @@ def _excerpts(sentence: Sentence) -> Iterator[Excerpt]:
 
 
 def _as_sentence(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(MARKUP.sub(lambda markup: unescape(markup[0]) if markup[0][0] == "&" else "", text).split())
     if text.count("(") > text.count(")"):
         text += ")"
     if len(text) > 2 * MAX_QUOTE_CHARS:
