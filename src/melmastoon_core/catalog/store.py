@@ -5,9 +5,9 @@ from typing import Protocol
 import attrs
 
 from melmastoon_core.catalog.capability import Capability
-from melmastoon_core.evals.suite import EvalSuite
+from melmastoon_core.evals.suite import EvalSuite, StoredSuite
 from melmastoon_core.prompts.ab_test import AbTest
-from melmastoon_core.prompts.version import PromptVersion
+from melmastoon_core.prompts.version import PromptContent, PromptVersion
 
 CATALOG = "catalog"
 """The subject of change for capabilities, active prompts and A/B arms."""
@@ -37,13 +37,27 @@ class Versions(Protocol):
         """Whoever owns it, so the id must come from our own records."""
 
 
+class Shipped(Protocol):
+    """What the capability folders supply, whatever admins have changed since."""
+
+    def prompt(self, capability: Capability) -> PromptContent | None:
+        """None for a capability that was registered through the API."""
+
+    def has_code(self, capability: Capability) -> bool: ...
+
+    def methods(self, capability: Capability) -> list[str]: ...
+
+    def suite(self, suite_id: str) -> EvalSuite | None: ...
+
+
 @attrs.frozen(kw_only=True)
 class Registration:
     """A new row with its first version, which is active at once."""
 
     capability: Capability
-    version: PromptVersion
-    suite: EvalSuite | None = None
+    version: PromptVersion | None
+    """None where a removed capability comes back with the version that it had."""
+    suite: StoredSuite | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -9,7 +9,8 @@ from melmastoon_core.access import PLATFORM
 from melmastoon_core.catalog.capability import Capability
 from melmastoon_core.catalog.store import CATALOG, Arm
 from melmastoon_core.clock import Clock
-from melmastoon_core.prompts.version import PromptContent, PromptVersion, Stage
+from melmastoon_core.prompts.ab_test import AbArm
+from melmastoon_core.prompts.version import PromptContent, PromptVersion, Proof, Stage, Trail
 
 SQL = Queries(__file__)
 SHIPPED = ""
@@ -32,11 +33,18 @@ class SqlCatalog:
         return codec.load(row["definition"], Capability) if row else None
 
     async def arms(self, tenant_id: str, prompt_id: str) -> list[Arm]:
-        rows = await self._database.fetch(SQL.active_version, tenant=tenant_id, prompt=prompt_id)
-        return [Arm(None, 1, prompt_version(row)) for row in rows]
+        row = await self._database.fetch_one(SQL.active_version, tenant=tenant_id, prompt=prompt_id)
+        if row is None:
+            return []
+        if row["arms"] is None:
+            return [Arm(None, 1, prompt_version(row))]
+        arms = codec.load(row["arms"], tuple[AbArm, ...])
+        rows = await self._database.fetch(SQL.versions_by_id, ids=[arm.version_id for arm in arms])
+        versions = {row["id"]: prompt_version(row) for row in rows}
+        return [Arm(arm.name, arm.percent, versions[arm.version_id]) for arm in arms]
 
     async def by_id(self, version_id: str) -> PromptVersion | None:
-        row = await self._database.fetch_one(SQL.version_by_id, id=version_id)
+        row = await self._database.fetch_one(SQL.versions_by_id, ids=[version_id])
         return prompt_version(row) if row else None
 
     async def ship(self, folders: Iterable[CapabilityFolder]) -> None:
@@ -52,6 +60,8 @@ class SqlCatalog:
                 if row is None or row["definition"] == row["shipped"] != definition:
                     transaction.add(SQL.ship_capability, key=key, definition=definition)
                 if version is None or (version["author"] == SHIPPED and version["content"] != content):
+                    if version is not None:
+                        transaction.add(SQL.end_tests_against, version=version["id"], now=millis(self._clock.now()))
                     transaction.add(SQL.retire_active, tenant=PLATFORM, prompt=prompt_id)
                     transaction.add(
                         SQL.add_version,
@@ -75,4 +85,5 @@ def prompt_version(row: Row) -> PromptVersion:
         stage=Stage(row["stage"]),
         author=row["author"],
         created_at=moment(row["created_at"]),
+        trail=codec.load(row["trail"], Trail) if row["trail"] else Trail(proof=Proof.UNEVALUATED),
     )

@@ -1,5 +1,22 @@
+from typing import Unpack
+
 from melmastoon.api.area import Area
+from melmastoon.api.scope import Who, scope_of
+from melmastoon_adapters.codec import from_wire, patched
+from melmastoon_core.catalog.capability import Capability
+from melmastoon_core.catalog.definition import CapabilityDefinition
+from melmastoon_core.json_values import JsonObject
 
 
 class Catalog(Area):
-    pass
+    """Definitions and changes are JSON, as in the HTTP API."""
+
+    async def register(self, definition: JsonObject, **who: Unpack[Who]) -> Capability:
+        """It runs at once."""
+        return await self.container.register_capability()(scope_of(**who), from_wire(definition, CapabilityDefinition))
+
+    async def change(self, key: str, changes: JsonObject, **who: Unpack[Who]) -> Capability:
+        return await self.container.change_capability()(scope_of(**who), key, lambda row: patched(row, changes))
+
+    async def remove(self, key: str, **who: Unpack[Who]) -> None:
+        await self.container.change_capability().remove(scope_of(**who), key)
