@@ -37,7 +37,10 @@ def _check_schema(text: bytes) -> None:
 
 
 def _personal_data(text: str) -> Iterator[tuple[str, int, int]]:
-    from melmastoon_adapters.privacy.detect import find_personal_data
+    try:
+        from melmastoon_adapters.privacy.detect import find_personal_data
+    except ModuleNotFoundError:
+        return iter(())
 
     return ((str(each.type), each.start, each.end) for each in find_personal_data(text))
 

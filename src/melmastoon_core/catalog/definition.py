@@ -15,7 +15,7 @@ class FirstPrompt:
     user_template: str
     safety_hints: tuple[str, ...] = ()
     few_shot: tuple[Example, ...] = ()
-    metadata: PromptMetadata = PromptMetadata()
+    metadata: PromptMetadata = attrs.Factory(PromptMetadata)
 
 
 @attrs.frozen(kw_only=True)

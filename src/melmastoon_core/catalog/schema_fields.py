@@ -1,4 +1,4 @@
-"""Which fields a JSON Schema declares, so that a placeholder or a policy's path can be checked before any data exists."""
+"""Which fields a JSON Schema declares, so that a placeholder or a policy's path can be checked without data."""
 
 from collections.abc import Iterable
 from typing import Any, Self

@@ -39,7 +39,7 @@ class WritePrompts:
         return await self._add(scope, prompt, content, Stage.DRAFT, Trail(note=changes.note, lint=report))
 
     async def submit(self, scope: Scope, prompt_id: str, version: VersionRef) -> PromptVersion:
-        """The author's review, which makes a draft a candidate. It is linted again, as the capability may have changed."""
+        """The author's review, which makes a draft a candidate. It is linted again, as the row may have changed."""
         prompt = await self._writable(scope, prompt_id)
         draft = prompt.version(version)
         if draft.stage is not Stage.DRAFT:
