@@ -92,6 +92,10 @@ def _only(kinds: Any, structure: Callable[[Any, Any], Any]) -> Any:
     return checked
 
 
+def _is_any_length_tuple(kind: Any) -> bool:
+    return get_origin(kind) is tuple and get_args(kind)[-1:] == (...,)
+
+
 def _fault(error: BaseException, kind: Any) -> str:
     if get_origin(kind) is Literal:
         return f"must be one of {', '.join(map(str, get_args(kind)))}"
@@ -104,7 +108,7 @@ _converter.register_unstructure_hook_factory(
 )
 _converter.register_structure_hook_factory(attrs.has, _object)
 _converter.register_structure_hook_factory(
-    lambda kind: get_origin(kind) is tuple and get_args(kind)[-1:] == (...,),
+    _is_any_length_tuple,
     lambda kind: _only(list | tuple, homogenous_tuple_structure_factory(kind, _converter)),
 )
 _converter.register_structure_hook_func(lambda kind: kind is float, _only(int | float, lambda value, _: float(value)))

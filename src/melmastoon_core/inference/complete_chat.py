@@ -65,7 +65,7 @@ class CompleteChat:
         request.actor.require(Role.CALLER)
         await self._rate_limit.take(request.actor.tenant_id)
         steps = [PlannedStep(StepKind.MODEL, model.name, model) for model in map(self._model, models)]
-        task = _Conversation(asked, asked.output_format and self._validator(asked.output_format), self._json)
+        task = _Conversation(asked, self._validator(asked.output_format) if asked.output_format else None, self._json)
         run = self._recorder.begin(request, _TIMEOUT_MS, on_text)
         return await self._recorder.once(run, lambda: self._answer(run, task, steps))
 

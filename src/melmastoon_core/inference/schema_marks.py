@@ -26,7 +26,7 @@ def _marked(node: Any, root: JsonObject, mark: str, path: Path, refs: tuple[str,
         return
     # A definition that refers to itself is followed a few levels, which is as deep as real data goes.
     if (ref := node.get("$ref")) and refs.count(ref) < 3:
-        yield from _marked(_referenced(root, ref), root, mark, path, (*refs, ref))
+        yield from _marked(referenced(root, ref), root, mark, path, (*refs, ref))
     for name, child in node.get("properties", {}).items():
         yield from _marked(child, root, mark, (*path, name), refs)
     members = (*node.get("prefixItems", ()), *node.get("patternProperties", {}).values())
@@ -37,7 +37,7 @@ def _marked(node: Any, root: JsonObject, mark: str, path: Path, refs: tuple[str,
         yield from _marked(child, root, mark, path, refs)
 
 
-def _referenced(root: JsonObject, ref: str) -> Any:
+def referenced(root: JsonObject, ref: str) -> Any:
     node: Any = root
     for key in ref.split("/")[1:]:
         node = node.get(key) if isinstance(node, dict) else None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def templates() -> "jinja2.Environment":
     import jinja2
 
-    from melmastoon.console import charts
+    from melmastoon.console import charts, views
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -30,7 +30,8 @@ def templates() -> "jinja2.Environment":
     environment.filters.update(
         count="{:,}".format, usd=usd, duration=duration, share=share, json=as_json, relative=relative, label=label
     )
-    environment.globals.update(charts=charts)
+    environment.filters.update(minutes=views.minutes)
+    environment.globals.update(charts=charts, views=views)
     return environment
 
 
@@ -64,4 +65,5 @@ def relative(when: datetime, now: datetime) -> str:
 
 def label(name: str) -> str:
     """`birthDate` and `pending_review` as people write them."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", str(name)).capitalize()
+    words = re.sub(r"(?<=[a-z])[A-Z](?![A-Z])", lambda capital: f" {capital[0].lower()}", str(name)).replace("_", " ")
+    return words[:1].upper() + words[1:]

@@ -41,8 +41,8 @@ class Filter(Query):
             status=self.status,
             purpose=self.purpose,
             model=self.model,
-            since=self.first and datetime.combine(self.first, time(), UTC),
-            until=self.last and datetime.combine(self.last + timedelta(days=1), time(), UTC),
+            since=datetime.combine(self.first, time(), UTC) if self.first else None,
+            until=datetime.combine(self.last + timedelta(days=1), time(), UTC) if self.last else None,
         )
 
 
