@@ -1,6 +1,8 @@
 """Accuracy and CPU time of the local ID reader, on bad photos of random fictitious documents.
 
-python -m benchmarks.id_documents [--count 60] [--engines rapidocr tesseract]    (needs Debian's fonts-ocr-b)
+python -m benchmarks.id_documents [--count 60] [--engines rapidocr tesseract]    
+
+It needs Debian's fonts-ocr-b and fonts-liberation.
 """
 
 import argparse
@@ -22,12 +24,15 @@ from scripts import specimens
 
 TODAY = date(2027, 1, 1)
 NAMES = "AHMADI KARIMI ZAHRA OMAR LEFEVRE JACQUES QURESHI WAZIRI NOOR SMITH BELKACEM YUSUF XAVIER GUL".split()  # noqa: SIM905
+# The reader has never seen this font.
+OTHER_FONT = "LiberationMono-Regular.ttf"
 ENGINES = {"rapidocr": rapid.installed, "tesseract": tesseract.installed}
 
 
 def random_photo(seed):
     chance = random.Random(seed)
-    letters = "".join(chance.choices(string.ascii_uppercase, k=chance.randint(0, 2)))
+    # The check digits cannot tell G, L and S from 6, 1 and 8.
+    letters = "".join(chance.choices(string.ascii_uppercase + "GLS" * 3, k=chance.randint(0, 2)))
     digits = string.digits + ("CFGHJKLMNPRTVWXYZ" if seed % 5 == 0 else "")
     fields = {
         "nationality": chance.choice(["AFG", "FRA", "GBR", "ARE", "TJK", "IRN", "USA", "MAR"]),
@@ -41,7 +46,7 @@ def random_photo(seed):
     lines = specimens.zone(chance.choice(["TD1", "TD2", "TD3", "TD3", "MRV-A", "MRV-B"]), *fields.values())
     side = chance.choice([500, 700, 1000, 1600, 2400])
     photo = specimens.photographed(
-        specimens.document(lines, 32, patterned=True),
+        specimens.document(lines, 32, patterned=True, font=OTHER_FONT if seed % 4 == 0 else specimens.OCR_B),
         angle=chance.uniform(0, 360),
         tilt=chance.uniform(0, 0.1),
         fill=chance.uniform(0.8 if side < 1000 else 0.45, 0.95),

@@ -1,8 +1,9 @@
 """Writes the examples and eval suites of vision.id_ocr and audio.transcribe, whose media are all made here.
+It also draws the characters that the ID reader compares with, in Norbert Schwarz's OCR-B and in DejaVu Sans Mono.
 
     uv run --no-project --python .venv --with piper-tts python -m scripts.eval_media
 
-It needs Debian's fonts-ocr-b and espeak-ng, and downloads piper's voice en_US-ljspeech (public domain).
+It needs Debian's fonts-ocr-b, fonts-dejavu-core and espeak-ng, and downloads piper's voice en_US-ljspeech (public domain).
 """
 
 import base64
@@ -16,6 +17,9 @@ from PIL import Image, ImageDraw
 
 from melmastoon_adapters.capability_folders import BUILT_IN
 from melmastoon_adapters.local.audio import RATE, pieces
+from melmastoon_adapters.local.id_reader.shapes import SHEET
+from melmastoon_adapters.local.id_reader.spelling import ALPHABET
+from melmastoon_adapters.local.id_reader.strips import CELL, HEIGHT
 from scripts import specimens
 from tests.support.recordings import FORMATS, encoded
 
@@ -81,6 +85,18 @@ def document_cases():
     yield "instructions-in-the-image", scan(page), exact(surname="AHMADI")
 
 
+def write_shapes():
+    fonts = (specimens.OCR_B, "DejaVuSansMono.ttf")
+    sheet = Image.new("L", (2 * CELL * len(ALPHABET), 2 * HEIGHT * len(fonts)), 255)
+    for row, font in enumerate(fonts):
+        face = specimens.at_pitch(2 * CELL, font)
+        _, top, _, bottom = face.getbbox("0", anchor="ls")
+        baseline = (2 * row + 1) * HEIGHT - (top + bottom) / 2
+        for place, character in enumerate(ALPHABET):
+            ImageDraw.Draw(sheet).text((2 * CELL * place, baseline), character, 0, face, anchor="ls")
+    sheet.point(lambda grey: grey // 64 * 85).save(SHEET, optimize=True)
+
+
 def speech_cases():
     from huggingface_hub import hf_hub_download
     from piper import PiperVoice
@@ -142,5 +158,6 @@ def write(folder, suite_id, made):
 
 
 if __name__ == "__main__":
+    write_shapes()
     write("vision_id_ocr", "EVAL_OCR_001", document_cases())
     write("audio_transcribe", "EVAL_ASR_001", speech_cases())

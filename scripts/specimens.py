@@ -36,6 +36,11 @@ def zone(layout, state, surname, given_names, number, birth, expiry, sex, option
     return [f"{code}<{state}{name}".ljust(width, "<"), f"{number}{state}{born}{sex}{expires}{optional}{composite}"]
 
 
+def at_pitch(pitch, font=OCR_B):
+    face = ImageFont.truetype(font, 100)
+    return face.font_variant(size=100 * pitch / face.getlength("0"))
+
+
 def document(lines, pitch=16, *, patterned=False, font=OCR_B):
     """A page with a portrait, some print and the zone. `pitch` is the pixels from one character to the next."""
     width = (len(lines[0]) + 4) * pitch
@@ -49,8 +54,7 @@ def document(lines, pitch=16, *, patterned=False, font=OCR_B):
     printed = ImageFont.load_default(pitch * 1.1)
     for row, text in enumerate(("SPECIMEN", "Not a valid document", "The holder is fictitious")):
         draw.text((width * 0.32, (3 + 2.4 * row) * pitch), text, (40, 40, 40), printed)
-    face = ImageFont.truetype(font, 100)
-    face = face.font_variant(size=100 * pitch / face.getlength("0"))
+    face = at_pitch(pitch, font)
     spacing = pitch * (1.67 if len(lines) == 3 else 2.4)
     for row, line in enumerate(reversed(lines)):
         for column, character in enumerate(line):

@@ -1,15 +1,28 @@
 """What several reads of one zone come to: the likeliest fields, and whether they may be trusted."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 
-from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone
+import attrs
+
+from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone, has_blind_spot
 from melmastoon_core.json_values import JsonObject
 
 READS_NEEDED = 2
 CHECKED = ("documentNumber", "birthDate", "expiryDate")
 _ALWAYS_THERE = (*CHECKED, "documentType", "issuingState", "surname", "nationality", "sex")
+_RENDERINGS_ALONE = 4
+_COMPARED = (*_ALWAYS_THERE, "givenNames")
+
+
+@attrs.frozen
+class _Read:
+    engine: str
+    seen: JsonObject
+    """The fields exactly as they were read."""
+    zone: Zone
+    """With O taken for 0 where that fits the check digits at least as well: two such misreadings can cancel out."""
+    fields: JsonObject
 
 
 def settled(reads: Sequence[JsonObject], today: date) -> bool:
@@ -17,46 +30,68 @@ def settled(reads: Sequence[JsonObject], today: date) -> bool:
 
 
 def draft_from(reads: Sequence[JsonObject], today: date) -> JsonObject:
-    """Each field by vote, where a read weighs more the more check digits it passes. The earlier read wins a tie."""
-    mended = sorted(map(_mended, _zones_in(reads)), key=_weight, reverse=True)
-    votes: dict[str, Counter[str]] = {}
-    for zone in mended:
-        for name, value in zone.fields(today).items():
-            counter = votes.setdefault(name, Counter())
-            if value is not None:
-                counter[value] += _weight(zone) * (10 if zone.checks.get(name) else 1)
-    fields = {name: counter.most_common(1)[0][0] if counter else None for name, counter in votes.items()}
-    shown = max(mended, key=lambda zone: (zone.valid, len(zone.fields(today).items() & fields.items())))
-    if shown.valid:
-        fields |= {name: shown.fields(today)[name] for name in CHECKED}
+    """At least one of `reads` must have the shape of a zone."""
+    parsed = _parsed(reads, today)
+    fields = {name: _elected(parsed, name) for name in parsed[0].fields}
+    shown = max(parsed, key=lambda read: (read.zone.valid, len(read.fields.items() & fields.items())))
+    if shown.zone.valid:
+        fields |= {name: shown.fields[name] for name in CHECKED}
     if fields["birthDate"] and fields["expiryDate"] and fields["birthDate"] > fields["expiryDate"]:
         fields["birthDate"] = None
-    return {**fields, "mrz": shown.lines, "reads": list(reads)}
+    return {**fields, "mrz": shown.zone.lines, "reads": list(reads)}
 
 
 def agreeing(output: JsonObject, today: date) -> int:
-    """How many reads pass every check digit and give exactly the output's fields. 0 if there is cause for doubt."""
-    # The check digits are blind to G for 6, L for 1 and S for 8, so reads that pass them can still differ.
-    passing = [(zone, mended.fields(today)) for zone in _zones_in(output["reads"]) if (mended := _mended(zone)).valid]
-    if any(fields[name] != output[name] for _, fields in passing for name in CHECKED):
-        return 0
-    same = [zone for zone, fields in passing if zone.name_is_whole and fields.items() <= output.items()]
-    # A mended read may second a number, but one read must have seen it as it stands.
-    seen = any(zone.fields(today)["documentNumber"] == output["documentNumber"] for zone in same)
-    if not seen or any(output[name] is None for name in _ALWAYS_THERE) or " " in output["documentNumber"]:
-        return 0
-    return len(same)
+    """How many reads pass every check digit and give exactly the output's fields; at most 1 if a doubt remains."""
+    parsed = _parsed(output["reads"], today)
+    same = sum(read.zone.valid and read.zone.name_is_whole and read.fields.items() <= output.items() for read in parsed)
+    return min(same, 1) if not same or _in_doubt(parsed, output) else same
 
 
-def _zones_in(reads: Sequence[JsonObject]) -> list[Zone]:
-    return [zone for read in reads if (zone := Zone.of(read["mrz"]))]
+def _in_doubt(reads: list[_Read], output: JsonObject) -> bool:
+    number = output["documentNumber"]
+    return (
+        any(output[name] is None for name in _ALWAYS_THERE)
+        or " " in number
+        or not all(_borne_out(reads, name, output[name]) for name in _COMPARED)
+        # The check digits are blind to G for 6, L for 1 and S for 8, so reads that pass them can still differ.
+        or any(read.zone.checks["documentNumber"] and read.fields["documentNumber"] != number for read in reads)
+        or any(read.zone.valid and read.fields[name] != output[name] for read in reads for name in CHECKED)
+        # Taking O for 0 may second a number, but can never be the only ground for it.
+        or all(read.seen["documentNumber"] != number for read in reads)
+    )
 
 
-def _mended(zone: Zone) -> Zone:
-    """O for 0 is the commonest misreading, and two of them can cancel out in a check digit."""
-    zeros = zone.with_zeros()
-    return zeros if _weight(zeros) >= _weight(zone) else zone
+def _borne_out(reads: list[_Read], name: str, value: str | None) -> bool:
+    """An engine tends to repeat its mistakes. So a value needs a second engine, or else every rendering of one."""
+    engines = {read.engine for read in reads if read.fields[name] == value}
+    if len(engines) != 1:
+        return bool(engines)
+    own = [read.fields[name] for read in reads if read.engine in engines]
+    if name == "documentNumber" and any(has_blind_spot(value, read.fields[name]) for read in reads):
+        return False
+    return own.count(value) == len(own) >= _RENDERINGS_ALONE
 
 
-def _weight(zone: Zone) -> int:
-    return 1 + sum(zone.checks.values()) ** 2 * 25 // len(zone.checks) ** 2
+def _elected(reads: list[_Read], name: str) -> str | None:
+    """A read counts for more where check digits back it, and for less if its engine has voted. The earlier wins a tie."""
+    votes: dict[str, float] = {}
+    voted = set()
+    for read in reads:
+        if (value := read.fields[name]) is not None:
+            backed = read.zone.checks.get(name) or (name in ("surname", "givenNames") and read.zone.name_is_whole)
+            weight = (1 + read.zone.share_passed) * (10 if backed else 1)
+            if (read.engine, value) in voted:
+                weight *= 0 if name == "documentNumber" else 0.3
+            voted.add((read.engine, value))
+            votes[value] = votes.get(value, 0) + weight
+    return max(votes, key=votes.__getitem__, default=None)
+
+
+def _parsed(reads: Sequence[JsonObject], today: date) -> list[_Read]:
+    parsed = []
+    for read in reads:
+        if seen := Zone.of(read["mrz"]):
+            zone = max(seen.with_zeros(), seen, key=lambda each: each.share_passed)
+            parsed.append(_Read(read["reader"].partition("/")[0], seen.fields(today), zone, zone.fields(today)))
+    return parsed

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Self
 
 import attrs
@@ -88,6 +88,12 @@ def check_digit(text: str) -> str:
     return str(sum(value * weight for value, weight in zip(values, cycle((7, 3, 1)))) % 10)
 
 
+def has_blind_spot(one: str | None, other: str | None) -> bool:
+    """Whether two readings differ in a place where no check digit could tell them apart."""
+    pairs = zip_longest((one or "").replace(" ", FILLER), (other or one or "").replace(" ", FILLER), fillvalue=FILLER)
+    return any(a != b and check_digit(a) == check_digit(b) for a, b in pairs)
+
+
 @attrs.frozen
 class Zone:
     layout: Layout
@@ -99,7 +105,7 @@ class Zone:
         lines = [re.sub(r"[^A-Z0-9<]", UNREAD, "".join(line.upper().split())) for line in read]
         if len(lines) not in (2, 3) or min(map(len, lines)) < 3 or max(map(len, lines)) < 20:
             return None
-        layout = _layout_of(lines)
+        layout = layout_of(lines)
         return cls(layout, "".join(map(_fitted, lines, layout.pattern)))
 
     @property
@@ -126,6 +132,10 @@ class Zone:
     @property
     def valid(self) -> bool:
         return all(self.checks.values())
+
+    @property
+    def share_passed(self) -> float:
+        return sum(self.checks.values()) / len(self.checks)
 
     @property
     def name_is_whole(self) -> bool:
@@ -180,7 +190,7 @@ class Zone:
         return number
 
 
-def _layout_of(lines: Sequence[str]) -> Layout:
+def layout_of(lines: Sequence[str]) -> Layout:
     if len(lines) == 3:
         return TD1
     wide = max(map(len, lines)) >= 40

@@ -36,7 +36,7 @@ class IdDocumentRules(Rules):
         zone = Zone.of(output["mrz"])
         expiry = _day(output, "expiryDate")
         agreed = agreeing(output, today)
-        passed = sum(zone.checks.values()) / len(zone.checks) if zone else 0
+        passed = zone.share_passed if zone else 0
         return {
             **output,
             "format": zone and zone.layout.name,

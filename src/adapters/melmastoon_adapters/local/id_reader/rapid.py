@@ -5,17 +5,15 @@ The model is run directly. rapidocr's own pipeline may download, takes seconds, 
 
 import functools
 import importlib.util
-import string
 from pathlib import Path
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from melmastoon_adapters.local.id_reader.spelling import ALPHABET, Scores, spelled
 from melmastoon_adapters.local.id_reader.strips import CELL, Strips, redrawn
-from melmastoon_core.capabilities.vision_id_ocr.mrz import FILLER, UNREAD
 
-_ALPHABET = string.digits + string.ascii_uppercase + FILLER
 _HEIGHT = 48
 _STEP = 8
 """The model gives one guess for this many columns."""
@@ -33,25 +31,25 @@ class RapidOcr:
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         # Class 0 is the blank between characters.
         known = ["", *self._session.get_modelmeta().custom_metadata_map["character"].splitlines()]
-        self._upper = [known.index(character) for character in _ALPHABET]
-        self._lower = [known.index(character.lower()) for character in _ALPHABET]
+        self._upper = [known.index(character) for character in ALPHABET]
+        self._lower = [known.index(character.lower()) for character in ALPHABET]
 
     def read(self, strips: Strips, rendering: int) -> list[str]:
         cell, stroke, margin = ((24, 0, 0), (32, 1, 4), (24, -1, 6), (32, 0, 0))[rendering]
-        return [self._line(redrawn(image, stroke, margin), cell) for image in strips.images]
+        return spelled([self._scores(redrawn(image, stroke, margin), cell) for image in strips.images], least=1e-5)
 
-    def _line(self, image: MatLike, cell: int) -> str:
+    def _scores(self, image: MatLike, cell: int) -> Scores:
         width = image.shape[1] // CELL
         scaled = cv2.resize(image, (width * cell, _HEIGHT), interpolation=cv2.INTER_AREA)
         pixels = np.pad(scaled, ((0, 0), (_STEP, _STEP)), constant_values=255).astype(np.float32) / 127.5 - 1
         (guesses,) = self._session.run(None, {self._session.get_inputs()[0].name: np.tile(pixels, (1, 3, 1, 1))})[0]
         likely = np.maximum(guesses[:, self._upper], guesses[:, self._lower])
-        cells = likely[1 : 1 + width * cell // _STEP].reshape(width, -1, len(_ALPHABET)).max(axis=1)
         in_sequence = np.where(likely.max(axis=1) > guesses[:, 0], likely.argmax(axis=1), -1)
-        read = in_sequence[(in_sequence >= 0) & (np.diff(in_sequence, prepend=-1) != 0)]
-        if len(read) == width:
-            return "".join(_ALPHABET[index] for index in read)
-        return "".join(_ALPHABET[each.argmax()] if each.max() > 0.002 else UNREAD for each in cells)
+        characters = likely[(in_sequence >= 0) & (np.diff(in_sequence, prepend=-1) != 0)]
+        if len(characters) != width:
+            # It skipped or doubled some, so go by where each cell lies.
+            characters = likely[1 : 1 + width * cell // _STEP].reshape(width, -1, len(ALPHABET)).max(axis=1)
+        return np.asarray(characters)
 
 
 @functools.cache

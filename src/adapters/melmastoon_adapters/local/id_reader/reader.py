@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import islice
 from typing import Protocol
 
 import cv2
 from cv2.typing import MatLike
 
-from melmastoon_adapters.local.id_reader import rapid, tesseract
+from melmastoon_adapters.local.id_reader import rapid, shapes, tesseract
 from melmastoon_adapters.local.id_reader.locate import blocks_in
 from melmastoon_adapters.local.id_reader.photo import open_photo
 from melmastoon_adapters.local.id_reader.strips import Strips, straighten
@@ -21,7 +22,10 @@ from melmastoon_core.json_values import JsonObject
 
 # These bound the work on a photo that is hard to read, or that shows no document.
 _MAX_BLOCKS = 12
-_MAX_TRIES = 4
+_MAX_TRIES = 12
+
+_SURELY_A_ZONE = 0.75
+_PERHAPS_A_ZONE = 0.5
 _CLEARLY_REGULAR = 0.55
 _HARDLY_REGULAR = 0.3
 
@@ -46,29 +50,37 @@ def read_document(job: Job) -> JsonObject:
 
 def read_photo(photo: MatLike, engines: Sequence[Engine], today: date) -> JsonObject:
     cv2.setNumThreads(1)
-    strips, first = _found(photo, engines[0])
-    reads = [{"reader": f"{engines[0].name}/1", "mrz": first}]
-    # The second engine comes next, since two engines share fewer mistakes than two renderings do.
-    others = [(engine, 0) for engine in engines[1:]] + [(engines[0], each) for each in range(1, engines[0].renderings)]
+    strips, by_shape = _likeliest(photo)
+    reads: list[JsonObject] = [{"reader": "shapes", "mrz": by_shape}]
+    # Each engine's first rendering comes early, since two engines share fewer mistakes than two renderings do.
+    others = [(engine, 0) for engine in engines] + [(engines[0], each) for each in range(1, engines[0].renderings)]
     for engine, rendering in others:
         reads.append({"reader": f"{engine.name}/{rendering + 1}", "mrz": engine.read(strips, rendering)})
+        if max(_plausibility(read["mrz"]) for read in reads) < _PERHAPS_A_ZONE:
+            raise _no_zone()
         if settled(reads, today):
             break
     return draft_from(reads, today)
 
 
-def _found(photo: MatLike, engine: Engine) -> tuple[Strips, list[str]]:
+def _likeliest(photo: MatLike) -> tuple[Strips, list[str]]:
     tried = []
-    for _, strips in zip(range(_MAX_TRIES), _candidates(photo), strict=False):
-        lines = engine.read(strips, 0)
-        zone = Zone.of(lines)
-        tried.append((zone.plausibility if zone else 0, strips, lines))
-        if tried[-1][0] >= 0.6:
+    for strips in islice(_candidates(photo), _MAX_TRIES):
+        tried.append((strips, lines := shapes.read(strips)))
+        if _plausibility(lines) >= _SURELY_A_ZONE:
             break
-    plausibility, strips, lines = max(tried, key=lambda each: each[0]) if tried else (0, None, [])
-    if strips is None or plausibility < 0.3:
-        raise AttemptFailed(Failure.NOT_APPLICABLE, "No machine-readable zone could be read in the image.")
-    return strips, lines
+    if not tried:
+        raise _no_zone()
+    return max(tried, key=lambda each: _plausibility(each[1]))
+
+
+def _plausibility(lines: list[str]) -> float:
+    zone = Zone.of(lines)
+    return zone.plausibility if zone else 0
+
+
+def _no_zone() -> AttemptFailed:
+    return AttemptFailed(Failure.NOT_APPLICABLE, "No machine-readable zone could be read in the image.")
 
 
 def _candidates(photo: MatLike) -> Iterator[Strips]:
