@@ -3,13 +3,14 @@
 import attrs
 
 from melmastoon_core.access import PLATFORM, Actor, Audience
+from melmastoon_core.chat.errors import AgentFailed
 from melmastoon_core.chat.ports import Conversations, Fanout
-from melmastoon_core.chat.values import AgentRequest, AgentResponse, Push, Speaker, Thread
-from melmastoon_core.errors import Misconfigured
+from melmastoon_core.chat.values import AgentRequest, AgentResponse, Push, Speaker, Thread, inference_id
+from melmastoon_core.errors import Conflict, Misconfigured
 from melmastoon_core.inference.binding import Binding
 from melmastoon_core.inference.bindings import Bindings
 from melmastoon_core.inference.ports import Outcomes
-from melmastoon_core.inference.provenance import Provenance, Purpose
+from melmastoon_core.inference.provenance import Purpose
 from melmastoon_core.inference.requests import InferenceRequest, Result
 from melmastoon_core.inference.run_inference import RunInference
 from melmastoon_core.json_values import JsonObject
@@ -33,14 +34,20 @@ class BuiltinAgent:
         """Refuse at start what would fail at every message. A tenant's own capability is checked when it is used."""
         self._check(await self.bindings.active(PLATFORM, self.capability_key))
 
-    async def answer(self, thread: Thread, request: AgentRequest) -> tuple[AgentResponse, Provenance]:
+    async def answer(self, thread: Thread, request: AgentRequest) -> AgentResponse:
         """The same request always gets the same response, so one that is delivered again does no harm."""
-        request_id = f"{thread.id}:{request.message_id}"
-        result = await self.outcomes.result(thread.tenant_id, request_id) or await self._run(
-            thread, request, request_id
-        )
-        assert result.output is not None
-        response = AgentResponse(
+        request_id = inference_id(thread.id, request.message_id)
+        result = await self.outcomes.result(thread.tenant_id, request_id)
+        if result is None:
+            try:
+                result = await self._run(thread, request, request_id)
+            except Conflict:
+                # Another worker had the same request, and recorded its answer first.
+                if (result := await self.outcomes.result(thread.tenant_id, request_id)) is None:
+                    raise
+        if result.output is None:
+            raise AgentFailed("This message was tried before, and got no answer.")
+        return AgentResponse(
             message_id=request.message_id,
             thread_id=thread.id,
             response=result.output["answer"],
@@ -49,7 +56,6 @@ class BuiltinAgent:
             plan=_plan(result),
             extra={"provenanceId": result.provenance.id},
         )
-        return response, result.provenance
 
     async def _run(self, thread: Thread, request: AgentRequest, request_id: str) -> Result:
         binding = await self.bindings.active(thread.tenant_id, self.capability_key)
@@ -63,9 +69,7 @@ class BuiltinAgent:
             ]
 
         def push_delta(text: str) -> None:
-            self.fanout.publish(
-                thread.project_id, Push("messageDelta", {"messageId": request.message_id, "text": text})
-            )
+            self.fanout.publish(thread.id, Push("messageDelta", {"messageId": request.message_id, "text": text}))
 
         inference = InferenceRequest(
             actor=Actor(thread.tenant_id, "chat-agent", frozenset()),

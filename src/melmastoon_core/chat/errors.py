@@ -1,4 +1,4 @@
-from melmastoon_core.errors import Conflict, InvalidInput, NotFound
+from melmastoon_core.errors import Conflict, InvalidInput, MelmastoonError, NotFound
 
 
 class ProjectNotFound(NotFound):
@@ -14,6 +14,24 @@ class MessageIdReused(Conflict):
 
 
 class BadResponse(InvalidInput):
-    """An agent's response is malformed, or names a thread that does not exist."""
+    """An agent's response is malformed, or names a thread or a message that does not exist."""
 
     code = "MELMASTOON.CHAT.BAD_RESPONSE"
+
+
+class RequestExpired(MelmastoonError):
+    """No agent took the message from the request queue in time."""
+
+    code = "MELMASTOON.CHAT.REQUEST_EXPIRED"
+
+
+class AgentFailed(MelmastoonError):
+    """The agent took the message and gave up on it."""
+
+    code = "MELMASTOON.CHAT.AGENT_FAILED"
+
+
+class ImportConflict(Conflict):
+    """An imported row has the id of a stored one, and other content."""
+
+    code = "MELMASTOON.CHAT.IMPORT_CONFLICT"

@@ -1,10 +1,11 @@
 """What chat needs from the outside."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Protocol
 
 import attrs
 
+from melmastoon_core.chat.errors import BadResponse
 from melmastoon_core.chat.values import AgentResponse, ChatMessage, History, Push, Question, Thread, ThreadState
 from melmastoon_core.inference.provenance import Provenance
 
@@ -38,14 +39,17 @@ class Conversations(Protocol):
     def append_question(self, thread: Thread, question: Question) -> Awaitable[int]:
         """Commit the message with its request to the agent. A known clientMessageId gives the earlier id."""
 
-    def append_answer(self, answered: Answered) -> Awaitable[int | None]:
-        """Commit the message, its provenance and the state, which never returns to an earlier question.
+    async def append_answers(self, answers: Sequence[Answered]) -> list[BadResponse | None]:
+        """Commit them together, with their provenance and the state, which never returns to an earlier question.
 
-        Gives the message's id, or None if this very response is stored already.
+        One that is stored already is passed over. One for a message that was never sent is refused alone.
         """
 
-    async def mark_failed(self, thread: Thread, message_id: int, code: str) -> None:
-        """Record in the state that no answer will come, unless the state has moved on."""
+    async def append_failure(self, thread: Thread, message_id: int, code: str) -> None:
+        """Record that no answer will come, unless one has come."""
+
+    async def is_settled(self, thread: Thread, message_id: int) -> bool:
+        """Whether the question has an answer or has failed."""
 
     async def history(self, thread: Thread, page: int, limit: int) -> History:
         """Newest first."""
@@ -53,16 +57,25 @@ class Conversations(Protocol):
     async def turns_before(self, thread: Thread, message_id: int, limit: int) -> list[ChatMessage]:
         """The latest questions before this one and their answers, oldest first."""
 
-    async def answers_after(self, thread: Thread, cursor: int, limit: int) -> list[ChatMessage]:
-        """Oldest first."""
-
     async def state(self, thread: Thread) -> ThreadState | None: ...
 
 
+class PushLog(Protocol):
+    """The stored answers and failures of all threads, whichever process committed them, in the order of cursors."""
+
+    async def end(self) -> int:
+        """The cursor of the latest commit."""
+
+    async def next_pushes(self, after: int, threads: Collection[str]) -> tuple[list[tuple[str, Push]], int]:
+        """Wait for commits past the cursor. Gives at least these threads' pushes, by thread id, and the next cursor."""
+
+    async def pushes_of(self, thread: Thread, after: int, limit: int) -> list[Push]: ...
+
+
 class Fanout(Protocol):
-    """Reaches a project's clients wherever they are connected. A push is a hint; the stored history is the truth."""
+    """Carries what is not stored, such as deltas, to the other processes too. It may lose some."""
 
-    def publish(self, project_id: str, push: Push) -> None: ...
+    def publish(self, thread_id: str, push: Push) -> None: ...
 
-    def listen(self, project_id: str, listener: Callable[[Push], None]) -> Callable[[], None]:
-        """Returns the function that stops the listening."""
+    def receive(self, deliver: Callable[[str, Push], None]) -> None:
+        """Name the one receiver in this process."""

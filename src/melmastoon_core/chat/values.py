@@ -88,7 +88,7 @@ class History:
 
 @attrs.frozen
 class Push:
-    """A socket event for a project's clients. A stored answer has a cursor, by which a client can resume."""
+    """A socket event for a project's clients. A stored one has a cursor, by which a client can resume."""
 
     event: str
     data: JsonObject
@@ -96,5 +96,30 @@ class Push:
 
 
 def answer_push(reply_to: int | None, text: str, details: JsonObject, cursor: int) -> Push:
-    fields = {name: details.get(name) for name in ("phase", "isComplete", "plan")}
-    return Push("message", {"messageId": reply_to, "response": text, **fields}, cursor)
+    data = {
+        "messageId": reply_to,
+        "response": text,
+        "phase": details.get("phase"),
+        "isComplete": details.get("isComplete"),
+        "plan": details.get("plan"),
+    }
+    return Push("message", data, cursor)
+
+
+def failure_push(reply_to: int, code: str, cursor: int) -> Push:
+    return Push("messageFailed", {"messageId": reply_to, "code": code}, cursor)
+
+
+@attrs.frozen(kw_only=True)
+class DeadLetter:
+    """A response that was refused, as it arrived."""
+
+    id: str
+    body: bytes
+    reason: str
+    created_at: datetime
+
+
+def inference_id(thread_id: str, message_id: int) -> str:
+    """The request id in the provenance of an answer to that question."""
+    return f"{thread_id}:{message_id}"

@@ -1,67 +1,37 @@
-"""Takes requests from the outbox to the built-in agent, with no broker between them."""
+"""Takes requests from the log to an agent in this process, with no broker between them."""
 
 import asyncio
 import functools
-import logging
+from collections import OrderedDict
 
-import orjson
-
-from melmastoon_adapters import codec
-from melmastoon_adapters.sql.conversations import AGENT_REQUESTS
-from melmastoon_adapters.sql.outbox import Outbox
-from melmastoon_core.chat.builtin_agent import BuiltinAgent
-from melmastoon_core.chat.handle_agent_response import HandleAgentResponse
+from melmastoon_adapters.chat.answering import Agent, Answering, Respond
+from melmastoon_adapters.chat.tasks import task_group
+from melmastoon_adapters.sql.message_log import MessageLog
 from melmastoon_core.chat.ports import Conversations
-from melmastoon_core.chat.values import AgentRequest
-from melmastoon_core.errors import MelmastoonError, Unavailable
 
-log = logging.getLogger(__name__)
 _MAX_UNDER_WAY = 1000
 
 
-class InProcessAgent:
-    def __init__(
-        self, outbox: Outbox, conversations: Conversations, agent: BuiltinAgent, handle_response: HandleAgentResponse
-    ) -> None:
-        self._outbox = outbox
-        self._conversations = conversations
-        self._agent = agent
-        self._handle_response = handle_response
+async def answer_in_process(log: MessageLog, conversations: Conversations, agent: Agent, respond: Respond) -> None:
+    room = asyncio.Semaphore(_MAX_UNDER_WAY)
+    under_way: OrderedDict[int, None] = OrderedDict()
 
-    async def run(self) -> None:
-        """Threads are answered side by side, and each thread's questions in order."""
-        room = asyncio.Semaphore(_MAX_UNDER_WAY)
-        latest: dict[str, asyncio.Task[None]] = {}
+    def done(message_id: int) -> None:
+        room.release()
+        del under_way[message_id]
+        log.relayed = next(iter(under_way)) - 1 if under_way else taken
 
-        def ended(thread_id: str, task: asyncio.Task[None]) -> None:
-            room.release()
-            if latest.get(thread_id) is task:
-                del latest[thread_id]
-
-        after = 0
-        async with asyncio.TaskGroup() as tasks:
-            while True:
-                items = await self._outbox.waiting(AGENT_REQUESTS, limit=100, after=after)
-                for after, payload in items:
-                    await room.acquire()
-                    request = codec.from_wire(orjson.loads(payload), AgentRequest)
-                    task = tasks.create_task(self._answer(after, request, latest.get(request.thread_id)))
-                    latest[request.thread_id] = task
-                    task.add_done_callback(functools.partial(ended, request.thread_id))
-                if not items:
-                    await self._outbox.wait_for_more(AGENT_REQUESTS)
-
-    async def _answer(self, item_id: int, request: AgentRequest, earlier: asyncio.Task[None] | None) -> None:
-        if earlier is not None:
-            await earlier
-        if thread := await self._conversations.thread(request.thread_id):
-            try:
-                await self._handle_response(*await self._agent.answer(thread, request))
-            except MelmastoonError as error:
-                if type(error) is Unavailable:
-                    raise  # The store is away. The request stays in the outbox, and this job starts again.
-                await self._handle_response.failed(thread, request.message_id, error.code)
-            except Exception:
-                log.exception("chat.agent_failed", extra={"message_id": request.message_id})
-                await self._handle_response.failed(thread, request.message_id, MelmastoonError.code)
-        await self._outbox.remove([item_id])
+    async with log.relay() as taken, task_group() as tasks:
+        # The stored cursor stops at the oldest open question, so later ones may have their answers already.
+        inherited = log.known
+        answering = Answering(tasks, conversations, agent, respond)
+        while True:
+            requests, cursor = await log.next_requests(taken)
+            for request in requests:
+                await room.acquire()
+                taken = request.message_id
+                under_way[taken] = None
+                answering.start(request, functools.partial(done, taken), maybe_settled=taken <= inherited)
+            taken = cursor
+            if not under_way:
+                log.relayed = taken

@@ -4,18 +4,16 @@ from melmastoon_core.chat.values import Push
 
 
 class MemoryFanout:
+    """Reaches this process alone."""
+
     def __init__(self) -> None:
-        self._listeners: dict[str, tuple[Callable[[Push], None], ...]] = {}
+        self._deliver: Callable[[str, Push], None] = lambda thread_id, push: None
 
-    def publish(self, project_id: str, push: Push) -> None:
-        for listener in self._listeners.get(project_id, ()):
-            listener(push)
+    def receive(self, deliver: Callable[[str, Push], None]) -> None:
+        self._deliver = deliver
 
-    def listen(self, project_id: str, listener: Callable[[Push], None]) -> Callable[[], None]:
-        self._listeners[project_id] = (*self._listeners.get(project_id, ()), listener)
+    def publish(self, thread_id: str, push: Push) -> None:
+        self._deliver(thread_id, push)
 
-        def stop() -> None:
-            if rest := tuple(each for each in self._listeners.pop(project_id, ()) if each is not listener):
-                self._listeners[project_id] = rest
-
-        return stop
+    def announce(self) -> None:
+        """Tell the other processes that the log has grown. Here, they find out at their next poll."""

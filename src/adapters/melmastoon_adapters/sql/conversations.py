@@ -1,24 +1,39 @@
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any, NamedTuple
 
 import orjson
 
+from melmastoon_adapters.sql.changes import SqlChanges
 from melmastoon_adapters.sql.database import Database, Row, Transaction
 from melmastoon_adapters.sql.group_commit import GroupCommit
-from melmastoon_adapters.sql.outbox import Outbox
+from melmastoon_adapters.sql.message_log import Commit, MessageLog
 from melmastoon_adapters.sql.provenance_log import ProvenanceLog
 from melmastoon_adapters.sql.queries import Queries, millis, moment
-from melmastoon_core.chat.errors import MessageIdReused, ProjectNotFound
+from melmastoon_core.chat.errors import BadResponse, MessageIdReused, ProjectNotFound
 from melmastoon_core.chat.ports import Answered
-from melmastoon_core.chat.values import ChatMessage, History, PageMeta, Question, Speaker, Thread, ThreadState
+from melmastoon_core.chat.values import (
+    AgentRequest,
+    ChatMessage,
+    History,
+    PageMeta,
+    Question,
+    Speaker,
+    Thread,
+    ThreadState,
+    answer_push,
+    failure_push,
+)
 from melmastoon_core.clock import Clock
-from melmastoon_core.inference.provenance import require_provenance
+from melmastoon_core.inference.provenance import Provenance, require_provenance
 from melmastoon_core.memo import Memo
 
 SQL = Queries(__file__)
-AGENT_REQUESTS = "chat"
-"""The outbox topic, whose payloads are the specification's requests."""
+HISTORY = "chat_history"
+"""The subject to bump when messages are added or removed anywhere but at the end."""
+
+_LONG_THREAD = 1000
+_MAX_LONG_THREADS = 10_000
 
 
 class _Asked(NamedTuple):
@@ -26,16 +41,33 @@ class _Asked(NamedTuple):
     question: Question
 
 
+class _Failed(NamedTuple):
+    thread: Thread
+    message_id: int
+    code: str
+
+
+_Entry = _Asked | Answered | _Failed
+
+
 class SqlConversations:
     def __init__(
-        self, database: Database, commits: GroupCommit, outbox: Outbox, log: ProvenanceLog, clock: Clock
+        self,
+        database: Database,
+        commits: GroupCommit,
+        changes: SqlChanges,
+        log: MessageLog,
+        provenance: ProvenanceLog,
+        clock: Clock,
     ) -> None:
         self._database = database
         self._commits = commits
-        self._outbox = outbox
         self._log = log
+        self._provenance = provenance
         self._clock = clock
         self._threads = Memo(self._load_thread, size=20_000)
+        self._counted: dict[str, tuple[int, int]] = {}
+        changes.watch(HISTORY, self._forget_counts)
 
     async def thread_of(self, tenant_id: str, project_id: str) -> Thread:
         while (row := await self._database.fetch_one(SQL.thread_of_project, project=project_id)) is None:
@@ -53,30 +85,25 @@ class SqlConversations:
     def append_question(self, thread: Thread, question: Question) -> Awaitable[int]:
         return self._commits.submit(self._append, _Asked(thread, question))
 
-    def append_answer(self, answered: Answered) -> Awaitable[int | None]:
-        require_provenance(answered, tenant_id=answered.thread.tenant_id)
-        return self._commits.submit(self._append, answered)
+    async def append_answers(self, answers: Sequence[Answered]) -> list[BadResponse | None]:
+        for answered in answers:
+            require_provenance(answered, tenant_id=answered.thread.tenant_id)
+        return await self._commits.submit(self._append, list(answers)) if answers else []
 
-    async def mark_failed(self, thread: Thread, message_id: int, code: str) -> None:
-        data = orjson.dumps(
-            {"phase": "failed", "isComplete": True, "plan": None, "code": code, "messageId": message_id}
-        )
-        async with self._database.transaction() as transaction:
-            now = millis(self._clock.now())
-            transaction.add(SQL.fail_state, thread=thread.id, message=message_id, data=data.decode(), now=now)
+    async def append_failure(self, thread: Thread, message_id: int, code: str) -> None:
+        await self._commits.submit(self._append, _Failed(thread, message_id, code))
+
+    async def is_settled(self, thread: Thread, message_id: int) -> bool:
+        return bool(await self._database.fetch(SQL.reply, thread=thread.id, message=message_id))
 
     async def history(self, thread: Thread, page: int, limit: int) -> History:
         rows = await self._database.fetch(SQL.page, thread=thread.id, limit=limit, skip=(page - 1) * limit)
-        [(total,)] = await self._database.fetch(SQL.total, thread=thread.id)
+        total = len(rows) if page == 1 and len(rows) < limit else await self._total(thread)
         return History(data=tuple(map(_message, rows)), meta=PageMeta(page=page, limit=limit, total=total))
 
     async def turns_before(self, thread: Thread, message_id: int, limit: int) -> list[ChatMessage]:
         rows = await self._database.fetch(SQL.turns_before, thread=thread.id, message=message_id, limit=limit)
         return sorted(map(_message, rows), key=lambda turn: (turn.reply_to or turn.message_id, turn.message_id))
-
-    async def answers_after(self, thread: Thread, cursor: int, limit: int) -> list[ChatMessage]:
-        rows = await self._database.fetch(SQL.answers_after, thread=thread.id, cursor=cursor, limit=limit)
-        return list(map(_message, rows))
 
     async def state(self, thread: Thread) -> ThreadState | None:
         if (row := await self._database.fetch_one(SQL.state, thread=thread.id)) is None:
@@ -92,64 +119,126 @@ class SqlConversations:
         transaction.insert(SQL.add_threads, sorted(rows, key=lambda row: row[1]))
         return [None] * len(rows)
 
-    async def _append(self, transaction: Transaction, commands: list[_Asked | Answered]) -> list[Any]:
-        # Taking the ids also takes the lock that makes the look for repeats hold until the commit.
-        [(last_id,)] = await transaction.fetch(SQL.take_ids, count=len(commands))
-        keys = list(map(_once_key, commands))
-        stored: dict[str | None, tuple[int, str]] = {}
-        if wanted := [key for key in keys if key]:
-            stored = {key: (id_, text) for key, id_, text in await transaction.fetch(SQL.stored_once, keys=wanted)}
-        now = millis(self._clock.now())
+    async def _total(self, thread: Thread) -> int:
+        """A long thread is counted once, and from there on."""
+        counted = self._counted
+        total, last_id = counted.get(thread.id, (0, -1))
+        [(more, newest)] = await self._database.fetch(SQL.count_after, thread=thread.id, after=last_id)
+        if more and total + more >= _LONG_THREAD:
+            if len(counted) >= _MAX_LONG_THREADS:
+                counted.clear()
+            counted[thread.id] = total + more, newest
+        return int(total + more)
+
+    def _forget_counts(self) -> None:
+        self._counted = {}  # A new one, since a count under way still writes to the old.
+
+    async def _append(self, transaction: Transaction, commands: list[_Asked | _Failed | list[Answered]]) -> list[Any]:
+        entries: list[_Entry] = []
+        for command in commands:
+            entries += command if isinstance(command, list) else [command]
+        keys = list(map(_once_key, entries))
+        batch = await self._begin_batch(transaction, len(entries), [key for key in keys if key])
         results: list[Any] = []
-        messages: list[tuple[Any, ...]] = []
-        requests, records = [], []
-        states: dict[str, tuple[Any, ...]] = {}
-        for message_id, (command, key) in enumerate(zip(commands, keys, strict=True), last_id - len(commands) + 1):
-            thread_id = command.thread.id
-            if key in stored:
-                results.append(_repeat(command, *stored[key]))
-                continue
-            if isinstance(command, _Asked):
-                content = command.question.content
-                messages.append((message_id, thread_id, "USER", content, None, now, None, None, key))
-                request = {"messageId": message_id, "threadId": thread_id, "content": content}
-                requests.append(orjson.dumps(request).decode())
+        for message_id, (entry, key) in enumerate(zip(entries, keys, strict=True), batch.commit.after + 1):
+            if isinstance(entry, _Asked):
+                results.append(batch.ask(message_id, entry, key))
+            elif isinstance(entry, Answered):
+                results.append(batch.answer(message_id, entry, key))
             else:
-                response, record = command.response, command.provenance
-                content, asked, details = (
-                    response.response,
-                    response.message_id,
-                    orjson.dumps(response.details).decode(),
-                )
-                messages.append((message_id, thread_id, "ASSISTANT", content, details, now, asked, record.id, key))
-                if command.provenance_is_new:
-                    records.append(record)
-                if thread_id not in states or states[thread_id][1] <= asked:
-                    states[thread_id] = (thread_id, asked, response.phase, details, now)
-            if key:
-                stored[key] = message_id, content
-            results.append(message_id)
-        transaction.insert(SQL.add_messages, messages)
-        transaction.insert(SQL.move_states, list(states.values()))
-        self._outbox.add(transaction, AGENT_REQUESTS, requests)
+                if not await transaction.fetch(SQL.reply, thread=entry.thread.id, message=entry.message_id):
+                    batch.fail(message_id, entry, key)
+                results.append(None)
+        transaction.insert(SQL.add_messages, batch.messages)
+        transaction.insert(SQL.move_states, list(batch.states.values()))
         # No inference ran here, so there is no inference event.
-        self._log.append(transaction, records, announce=False)
-        return results
+        self._provenance.append(transaction, batch.records, announce=False)
+        self._log.add(transaction, batch.commit)
+        each = iter(results)
+        return [[next(each) for _ in command] if isinstance(command, list) else next(each) for command in commands]
+
+    async def _begin_batch(self, transaction: Transaction, count: int, keys: list[str]) -> "_Batch":
+        known, relayed = self._log.known, self._log.relayed
+        [(last_id, repeats)] = await transaction.fetch(SQL.take_ids, count=count, relayed=relayed, keys=keys)
+        batch = _Batch(Commit(last_id - count, last_id, relayed), millis(self._clock.now()))
+        # The count of repeats was taken before the lock. It holds unless another process committed meanwhile.
+        if keys and (repeats or batch.commit.after != known):
+            batch.stored = {key: (id_, text) for key, id_, text in await transaction.fetch(SQL.stored_once, keys=keys)}
+        return batch
 
 
-def _once_key(command: _Asked | Answered) -> str | None:
-    if isinstance(command, Answered):
-        return f"a{command.response.message_id}:{command.digest[:32]}:{command.thread.id}"
-    client_id = command.question.client_message_id
-    return None if client_id is None else f"q{command.thread.id}:{client_id}"
+class _Batch:
+    """The rows of one commit."""
 
+    def __init__(self, commit: Commit, now: int) -> None:
+        self.commit = commit
+        self.stored: dict[str | None, tuple[int, str]] = {}
+        self.messages: list[tuple[Any, ...]] = []
+        self.states: dict[str, tuple[Any, ...]] = {}
+        self.records: list[Provenance] = []
+        self._now = now
 
-def _repeat(command: _Asked | Answered, message_id: int, content: str) -> int | Exception | None:
-    if isinstance(command, Answered):
+    def ask(self, message_id: int, asked: _Asked, key: str | None) -> int | MessageIdReused:
+        thread_id, content = asked.thread.id, asked.question.content
+        if earlier := self.stored.get(key):
+            if earlier[1] != content:
+                return MessageIdReused("This clientMessageId came with other content before. Give each its own.")
+            return earlier[0]
+        self._add(message_id, thread_id, "USER", content, None, None, None, key)
+        self.commit.requests.append(AgentRequest(message_id=message_id, thread_id=thread_id, content=content))
+        return message_id
+
+    def answer(self, message_id: int, answered: Answered, key: str | None) -> BadResponse | None:
+        thread_id, response, record = answered.thread.id, answered.response, answered.provenance
+        asked, details = response.message_id, response.details
+        if not 0 <= asked <= self.commit.after:
+            # It would also hold the state against every real answer.
+            return BadResponse("The response names, in messageId, a message that was never sent.")
+        if key not in self.stored:
+            data = orjson.dumps(details).decode()
+            self._add(message_id, thread_id, "ASSISTANT", response.response, data, asked, record.id, key)
+            self._move_state(thread_id, asked, response.phase, data)
+            self.commit.pushes.append((thread_id, answer_push(asked, response.response, details, message_id)))
+            if answered.provenance_is_new:
+                self.records.append(record)
         return None
-    if command.question.content != content:
-        return MessageIdReused("This clientMessageId came with other content before. Give each message its own.")
-    return message_id
+
+    def fail(self, message_id: int, failed: _Failed, key: str | None) -> None:
+        thread_id, asked = failed.thread.id, failed.message_id
+        answered_here = any(t == thread_id and push.data["messageId"] == asked for t, push in self.commit.pushes)
+        if 0 <= asked <= self.commit.after and not answered_here:
+            details = {"phase": "failed", "isComplete": True, "plan": None, "code": failed.code, "messageId": asked}
+            self._add(message_id, thread_id, "FAILURE", failed.code, None, asked, None, key)
+            self._move_state(thread_id, asked, "failed", orjson.dumps(details).decode())
+            self.commit.pushes.append((thread_id, failure_push(asked, failed.code, message_id)))
+
+    def _add(
+        self,
+        message_id: int,
+        thread_id: str,
+        role: str,
+        content: str,
+        data: str | None,
+        reply_to: int | None,
+        record_id: str | None,
+        key: str | None,
+    ) -> None:
+        self.messages.append((message_id, thread_id, role, content, data, self._now, reply_to, record_id, key))
+        self.commit.size += len(content) + len(data or "")
+        if key:
+            self.stored[key] = message_id, content
+
+    def _move_state(self, thread_id: str, asked: int, status: str, data: str) -> None:
+        if thread_id not in self.states or self.states[thread_id][1] <= asked:
+            self.states[thread_id] = (thread_id, asked, status, data, self._now)
+
+
+def _once_key(entry: _Entry) -> str | None:
+    if isinstance(entry, Answered):
+        return f"a{entry.response.message_id}:{entry.digest[:24]}"
+    if isinstance(entry, _Asked) and entry.question.client_message_id is not None:
+        return f"q{entry.thread.id}:{entry.question.client_message_id}"
+    return None
 
 
 def _message(row: Row) -> ChatMessage:

@@ -8,7 +8,9 @@ SELECT id, project_id, tenant_id FROM walrider_threads WHERE id = :id;
 INSERT INTO walrider_threads (id, project_id, tenant_id, created_at) VALUES (...) ON CONFLICT (project_id) DO NOTHING;
 
 -- name: take_ids
-UPDATE message_ids SET last_id = last_id + :count RETURNING last_id;
+UPDATE message_ids
+SET last_id = last_id + :count, relayed_id = CASE WHEN relayed_id < :relayed THEN :relayed ELSE relayed_id END
+RETURNING last_id, (SELECT COUNT(*) FROM walrider_messages WHERE once_key IN (:*keys) AND once_key IS NOT NULL);
 
 -- name: stored_once
 SELECT once_key, message_id, content FROM walrider_messages WHERE once_key IN (:*keys) AND once_key IS NOT NULL;
@@ -24,26 +26,24 @@ ON CONFLICT (thread_id) DO UPDATE SET
     message_id = excluded.message_id, status = excluded.status, data = excluded.data, updated_at = excluded.updated_at
 WHERE walrider_thread_states.message_id <= excluded.message_id;
 
--- name: fail_state
-INSERT INTO walrider_thread_states (thread_id, message_id, status, data, updated_at)
-VALUES (:thread, :message, 'failed', :data, :now)
-ON CONFLICT (thread_id) DO UPDATE SET
-    message_id = excluded.message_id, status = excluded.status, data = excluded.data, updated_at = excluded.updated_at
-WHERE walrider_thread_states.message_id < excluded.message_id;
-
 -- name: page
-SELECT * FROM walrider_messages WHERE thread_id = :thread ORDER BY message_id DESC LIMIT :limit OFFSET :skip;
+-- The inner query skips along the index, without reading the messages that it passes.
+SELECT * FROM walrider_messages WHERE message_id IN (
+    SELECT message_id FROM walrider_messages WHERE thread_id = :thread AND role <> 'FAILURE'
+    ORDER BY message_id DESC LIMIT :limit OFFSET :skip
+) ORDER BY message_id DESC;
 
--- name: total
-SELECT COUNT(*) FROM walrider_messages WHERE thread_id = :thread;
+-- name: count_after
+SELECT COUNT(*), MAX(message_id) FROM walrider_messages
+WHERE thread_id = :thread AND message_id > :after AND role <> 'FAILURE';
+
+-- name: reply
+SELECT 1 FROM walrider_messages WHERE thread_id = :thread AND message_id > :message AND reply_to = :message LIMIT 1;
 
 -- name: turns_before
-SELECT * FROM walrider_messages WHERE thread_id = :thread AND COALESCE(reply_to, message_id) < :message
+SELECT * FROM walrider_messages
+WHERE thread_id = :thread AND role <> 'FAILURE' AND COALESCE(reply_to, message_id) < :message
 ORDER BY message_id DESC LIMIT :limit;
-
--- name: answers_after
-SELECT * FROM walrider_messages WHERE thread_id = :thread AND message_id > :cursor AND role = 'ASSISTANT'
-ORDER BY message_id LIMIT :limit;
 
 -- name: state
 SELECT status, data, updated_at FROM walrider_thread_states WHERE thread_id = :thread;

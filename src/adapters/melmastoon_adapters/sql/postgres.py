@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -16,7 +17,16 @@ from melmastoon_core.errors import Misconfigured, Unavailable
 _CONNECT_TIMEOUT_S = 5
 _COMMAND_TIMEOUT_S = 60
 _SESSION_TIMEOUT_S = 3
-_PRISMA_ONLY = {"schema", "connection_limit", "pool_timeout", "connect_timeout", "socket_timeout", "pgbouncer"}
+_PRISMA_ONLY = {
+    "schema",
+    "connection_limit",
+    "pool_timeout",
+    "connect_timeout",
+    "socket_timeout",
+    "pgbouncer",
+    "statement_cache_size",
+    "sslaccept",
+}
 _PASSING_FAULTS = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -50,7 +60,7 @@ class Postgres(Database):
             # A frozen instance must not keep the others waiting for its row locks.
             "server_settings": {"search_path": schema, "idle_in_transaction_session_timeout": "15s", "jit": "off"},
         }
-        self._bulk_sql: dict[Query, str] = {}
+        self._bulk_sql: dict[tuple[Query, ...], str] = {}
         # Leases and LISTEN belong to one connection, which a pool would hand to others.
         self._session: asyncpg.Connection[Any] | None = None
         self._session_turn = asyncio.Lock()
@@ -59,9 +69,9 @@ class Postgres(Database):
 
     async def open(self) -> None:
         try:
-            with _translated_errors():
+            with translated_errors():
                 self._pool = await asyncpg.create_pool(
-                    min_size=1, max_size=self._pool_size, reset=_keep_session, **self._connect_with
+                    min_size=1, max_size=self._pool_size, reset=keep_session, **self._connect_with
                 )
         except (asyncpg.PostgresError, ValueError) as error:
             raise Misconfigured(f"DATABASE_URL does not lead to a usable database: {error}") from error
@@ -87,7 +97,7 @@ class Postgres(Database):
                     session = await self._open_session()
                     if name in self._leases:
                         await session.execute("SELECT 1")
-                    elif await session.fetchval(_translated(_TAKE_LEASE)[0], name):
+                    elif await session.fetchval(translated(_TAKE_LEASE)[0], name):
                         self._leases.add(name)
             except (*_PASSING_FAULTS, asyncpg.PostgresError):
                 self._end_session()
@@ -99,7 +109,7 @@ class Postgres(Database):
             if name in self._leases and self._session is not None:
                 self._leases.discard(name)
                 try:
-                    await self._session.execute(_translated(_RELEASE_LEASE)[0], name, timeout=_SESSION_TIMEOUT_S)
+                    await self._session.execute(translated(_RELEASE_LEASE)[0], name, timeout=_SESSION_TIMEOUT_S)
                 except (*_PASSING_FAULTS, asyncpg.PostgresError):
                     self._end_session()
 
@@ -119,13 +129,13 @@ class Postgres(Database):
         self._leases = set()
 
     async def _read(self, read: Statement) -> list[Row]:
-        with _translated_errors():
+        with translated_errors():
             async with self._pool.acquire(timeout=_COMMAND_TIMEOUT_S) as connection:
-                return await self.run(connection, read)
+                return await self.run(connection, [read])
 
     @contextlib.asynccontextmanager
     async def _begin(self) -> AsyncIterator[Transaction]:
-        with _translated_errors():
+        with translated_errors():
             connection = await self._pool.acquire(timeout=_COMMAND_TIMEOUT_S)
         try:
             yield _Transaction(self, connection)
@@ -138,27 +148,57 @@ class Postgres(Database):
         notices = (f"NOTIFY \"{self._schema}\", '{channel}';" for channel in signals - self._leases)
         return "".join([*notices, "COMMIT"])
 
-    async def run(self, connection: Any, statement: Statement) -> list[Row]:
-        query, parameters, rows = statement
+    async def run(self, connection: Any, statements: list[Statement]) -> list[Row]:
+        """Gives the rows of the last."""
         found: list[Row] = []
-        if parameters is not None:
-            sql, names = _translated(query)
-            found = await connection.fetch(sql, *(parameters[name] for name in names))
-        elif rows is not None:
-            sql = self._bulk_sql.get(query) or await self._bulk(connection, query)
-            await connection.execute(sql, *zip(*rows, strict=True))
-        else:
-            await connection.execute(query.sql)
+        for together in _trips(statements):
+            query, parameters, rows = together[0]
+            found = []
+            if parameters is not None:
+                sql, names = translated(query)
+                found = await connection.fetch(sql, *[parameters[name] for name in names])
+            elif rows is not None:
+                queries = tuple([each.query for each in together])
+                sql = self._bulk_sql.get(queries) or await self._bulk(connection, queries)
+                columns = [column for each in together for column in zip(*each.rows or (), strict=True)]
+                await connection.execute(sql, *columns)
+            else:
+                await connection.execute(query.sql)
         return found
 
-    async def _bulk(self, connection: Any, query: Query) -> str:
-        parts = BULK.fullmatch(query.sql)
-        assert parts is not None, f"{query.name} is no bulk insert"
-        types = dict(await connection.fetch(_COLUMN_TYPES, parts["table"]))
-        arrays = ", ".join(f"${n}::{types[name.strip()]}[]" for n, name in enumerate(parts["columns"].split(","), 1))
-        sql = f"INSERT INTO {parts['table']} ({parts['columns']}) SELECT * FROM unnest({arrays}){parts['tail']}"
-        self._bulk_sql[query] = sql
+    async def _bulk(self, connection: Any, queries: tuple[Query, ...]) -> str:
+        numbers, inserts = itertools.count(1), []
+        for query in queries:
+            table, columns, tail = _bulk_parts(query)
+            types = dict(await connection.fetch(_COLUMN_TYPES, table))
+            arrays = ", ".join(f"${next(numbers)}::{types[name.strip()]}[]" for name in columns.split(","))
+            inserts.append(f"INSERT INTO {table} ({columns}) SELECT * FROM unnest({arrays}){tail}")
+        # PostgreSQL runs the main statement and then the others from last to first, so locks are taken as written.
+        others = ", ".join(f"insert_{n} AS ({sql})" for n, sql in enumerate(reversed(inserts[1:])))
+        sql = self._bulk_sql[queries] = f"WITH {others} {inserts[0]}" if others else inserts[0]
         return sql
+
+
+def _trips(statements: list[Statement]) -> list[list[Statement]]:
+    """Neighbouring bulk inserts into different tables travel as one statement."""
+    trips: list[list[Statement]] = []
+    tables: set[str] = set()
+    for each in statements:
+        table = _bulk_parts(each.query)[0] if each.rows is not None else None
+        if table is None or not tables or table in tables:
+            trips.append([])
+            tables = set()
+        trips[-1].append(each)
+        if table is not None:
+            tables.add(table)
+    return trips
+
+
+@functools.cache
+def _bulk_parts(query: Query) -> tuple[str, str, str]:
+    parts = BULK.fullmatch(query.sql)
+    assert parts is not None, f"{query.name} is no bulk insert"
+    return parts["table"], parts["columns"], parts["tail"]
 
 
 class _Transaction(Transaction):
@@ -169,13 +209,11 @@ class _Transaction(Transaction):
         self._begun = False
 
     async def _send(self, statements: list[Statement], *, commit: bool) -> list[Row]:
-        rows: list[Row] = []
-        with _translated_errors():
+        with translated_errors():
             if not self._begun:
                 self._begun = True
                 await self._connection.execute("BEGIN")
-            for each in statements:
-                rows = await self._database.run(self._connection, each)
+            rows = await self._database.run(self._connection, statements)
             if commit:
                 await self._connection.execute(self._database.commit_sql(self.signals))
         return rows
@@ -187,12 +225,24 @@ def without_prisma_options(url: str) -> str:
     return f"{address}?{options}" if options else address
 
 
-async def _keep_session(connection: Any) -> None:
+def foreign_connection(url: str) -> dict[str, Any]:
+    """How to read another service's tables, in the schema that its Prisma URL names, and never write to them."""
+    settings = {"default_transaction_read_only": "on"}
+    if schema := dict(parse_qsl(urlsplit(url).query)).get("schema"):
+        settings["search_path"] = quoted(schema)
+    return {"dsn": without_prisma_options(url), "timeout": _CONNECT_TIMEOUT_S, "server_settings": settings}
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+async def keep_session(connection: Any) -> None:
     """We change nothing in a session, so the pool's reset would be a wasted trip. It still rolls back."""
 
 
 @contextlib.contextmanager
-def _translated_errors() -> Iterator[None]:
+def translated_errors() -> Iterator[None]:
     try:
         yield
     except asyncpg.UniqueViolationError as error:
@@ -204,7 +254,7 @@ def _translated_errors() -> Iterator[None]:
 
 
 @functools.cache
-def _translated(query: Query) -> tuple[str, list[str]]:
+def translated(query: Query) -> tuple[str, list[str]]:
     sql = LIST_PARAMETER.sub(r"= ANY(:\1)", query.sql)
     names = list(dict.fromkeys(PARAMETER.findall(sql)))
     return PARAMETER.sub(lambda found: f"${names.index(found[1]) + 1}", sql), names

@@ -1,0 +1,1 @@
+"""What instances share through Redis. Each part works on while Redis is away."""
