@@ -1,6 +1,7 @@
 """The `melmastoon` command."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -24,6 +25,9 @@ def create_cli() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Guests write Arabic script, which the encoding of a Windows pipe or a C locale cannot hold.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         create_cli()()
     except MelmastoonError as error:
