@@ -110,13 +110,13 @@ def start_following(c: Chat) -> None:
 
 async def start_delivery(c: Chat) -> None:
     """Carry requests to the agent and its responses back. A process that serves no chat leaves this to others."""
-    start_following(c)
     if not c.settings().agent_is_external:
         await c.builtin_agent().check()
         lead_in_process(c, c.builtin_agent().answer)
     elif broker := c.broker():
         c.readiness()["rabbitmq"] = broker.is_ready
         c.background().lead(CHAT, functools.partial(_serve_queues, c, broker))
+    start_following(c)
 
 
 def lead_in_process(c: Chat, agent: Agent) -> None:

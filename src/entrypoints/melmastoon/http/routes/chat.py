@@ -2,8 +2,10 @@ import attrs
 from pydantic import Field
 
 from melmastoon.http.routing import Body, Call, Query, Routes
+from melmastoon.sockets import asyncapi
 from melmastoon_core.chat.values import History, ThreadState
 from melmastoon_core.errors import NotFound
+from melmastoon_core.json_values import JsonObject
 
 routes = Routes("Chat")
 
@@ -44,3 +46,9 @@ async def get_state(call: Call, project_id: str) -> ThreadState:
     if state := await call.container.conversations().state(thread):
         return state
     raise NotFound("The agent has not answered in this project yet.")
+
+
+@routes.get("/asyncapi.json", auth="open")
+async def describe_messages(call: Call) -> JsonObject:
+    """The AsyncAPI description of the socket events, the agent's queues and the events exchange."""
+    return asyncapi.document()
