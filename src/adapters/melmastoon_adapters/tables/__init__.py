@@ -20,6 +20,7 @@ an optional column that is absent or empty, and `row.fault(message)` is an error
 | `money` | an exact decimal string |
 | `date` | `"2024-01-31"` |
 | `time` | `"14:30"` |
+| `moment` | `"2024-01-31T14:30:00+00:00"`; UTC where the cell names no zone |
 | `flag` | bool |
 | `list` | a list of the kind `of`, from one cell split at `,` `;` `|` or a line break |
 

@@ -9,7 +9,7 @@ import attrs
 
 from melmastoon_core.errors import InvalidInput
 
-Kind = Literal["text", "integer", "number", "money", "date", "time", "flag", "list"]
+Kind = Literal["text", "integer", "number", "money", "date", "time", "moment", "flag", "list"]
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]
 

@@ -18,6 +18,10 @@ MAX_ROWS = 500_000
 
 _NO_VALUE = frozenset(["", "-", "–", "—", "n/a", "na", "null", "none", "nan"])
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum):?", re.IGNORECASE)
+# The commas of `Jan 5, 2024` and `99,50` part nothing.
+_PARTING_COMMA = {"date": r",(?!\s*\d{4}\s*(?:[,;|\n]|$))", "number": ", ", "money": ", "}
+_UNCLEAR_COMMA = re.compile(r"[^;|\n ]*\d,\d[^;|\n ]*")
+_MARKS = {"point", "comma"}
 _OPTIONS = {"day-first": "--dates", "month-first": "--dates", "point": "--decimal", "comma": "--decimal"}
 
 
@@ -85,9 +89,11 @@ class _Cells:
         items = {cell: _items(column, cell) for cell in set(raw)}
         cells = [items[cell] for cell in raw]
         meanings: dict[Any, Meanings] = {}
-        for row, cell in zip(rows, cells, strict=True):
+        for row, typed, cell in zip(rows, raw, cells, strict=True):
             if not cell and column.required:
                 raise row.fault(f"'{heading}' has no value. Fill it in with {wanted}, or remove the row.")
+            if column.kind == "list" and column.of in ("number", "money") and _UNCLEAR_COMMA.fullmatch(str(typed)):
+                raise row.fault(f"'{heading}' holds '{typed}', which may be one number or several. End each with ;")
             for item in cell:
                 if item not in meanings:
                     meanings[item] = meanings_of(item)
@@ -98,6 +104,8 @@ class _Cells:
     @property
     def shown(self) -> set[str]:
         """The conventions that some value proves, as 31/01/2024 proves that the day comes first."""
+        if self.column.value_kind == "integer":
+            return set()
         return {name for found in self.meanings.values() if len(found) == 1 for name in found} - {SURE}
 
     def fill(self, rows: list[Row], chosen: set[str], shown_in_file: set[str]) -> None:
@@ -115,6 +123,12 @@ class _Cells:
     def _settle(self, row: Row, item: Any, clues: tuple[set[str], set[str]]) -> Any:
         found = self.meanings[item]
         if len(found) == 1:
+            # 1.200 is a whole number only if the point marks thousands.
+            marks = (clues[0] & _MARKS) or (clues[1] & _MARKS)
+            if self.column.value_kind == "integer" and marks and not found.keys() & {SURE, *marks}:
+                raise row.fault(
+                    f"'{self.heading}' holds '{item}', which is no whole number with this file's decimal mark."
+                )
             return next(iter(found.values()))
         for conventions in clues:
             if len(fitting := conventions & found.keys()) == 1:
@@ -131,6 +145,5 @@ def _items(column: Column, cell: Any) -> tuple[Any, ...]:
         return ()
     if column.kind != "list":
         return (cell,)
-    # The comma of `Jan 5, 2024` parts nothing.
-    comma = r",(?!\s*\d{4}\s*(?:[,;|\n]|$))" if column.of == "date" else ","
+    comma = _PARTING_COMMA.get(column.of, ",")
     return tuple(item.strip() for item in re.split(rf"[;|\n]|{comma}", cell) if item.strip())

@@ -15,13 +15,16 @@ SURE = ""
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
-_CLOCK_AFTER_DATE = re.compile(r"(?:t|,?\s+)\d{1,2}:\d\d[\d:.]*\s*(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?$")
+_CLOCK_AFTER_DATE = re.compile(
+    r"(?:t|,?\s+)(\d{1,2}:\d\d)(?::([0-5]\d)(?:\.\d+)?)?\s*([ap]m)?\s*(?:z|utc|([+-]\d\d(?::?\d\d)?))?$"
+)
 _CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[t ])?(\d{1,2})(?:[:.h](\d\d)(?::\d\d)?|h)?\s*(?:([ap])\.?m\.?)?")
 _SERIAL_ZERO = date(1899, 12, 30)
 _YEARS = range(1950, 2200)
 _NUMBER = {
     convention: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+[{group}]\d{{3}})(?:[{mark}]\d*)?(?:e[+-]?\d\d?)?"
+        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+[{group}]\d{{3}})"
+        rf"(?:[{mark}]\d*)?(?:e[+-]?\d\d?)?"
     )
     for convention, mark, group in [("point", ".", ","), ("comma", ",", ".")]
 }
@@ -141,6 +144,19 @@ def clock(cell: Any) -> Meanings:
     return _clock_at(hour * 60 + minute)
 
 
+def moment(cell: Any) -> Meanings:
+    if isinstance(cell, datetime):
+        cell = cell.isoformat()
+    found = _CLOCK_AFTER_DATE.search(_typed(cell).casefold()[:60])
+    if not found or not (minute := clock(found[1] + (found[3] or ""))):
+        return {}
+    at = f"{minute[SURE]}:{found[2] or '00'}{found[4] or 'Z'}"
+    try:
+        return {name: datetime.fromisoformat(f"{on}T{at}").isoformat() for name, on in day(cell).items()}
+    except ValueError:
+        return {}
+
+
 def _clock_at(minutes: float) -> Meanings:
     return {SURE: "{:02}:{:02}".format(*divmod(round(minutes), 60))} if minutes >= 0 else {}
 
@@ -153,5 +169,6 @@ KINDS: dict[Kind, tuple[Callable[[Any], Meanings], str]] = {
     "money": (money, "an amount, such as 120.50"),
     "date": (day, "a Gregorian date, such as 2024-01-31"),
     "time": (clock, "a time, such as 14:30"),
+    "moment": (moment, "a date and time, such as 2024-01-31 14:30"),
     "flag": (flag, "yes or no"),
 }
