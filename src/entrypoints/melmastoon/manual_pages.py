@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from melmastoon_core.knowledge.markdown import title_of
 from melmastoon_core.knowledge.values import Document
 
 _PACKAGE = Path(__file__).parent
@@ -10,8 +11,9 @@ _FOLDER = _PACKAGE / "manual" if (_PACKAGE / "manual").is_dir() else _PACKAGE.pa
 
 
 def manual_pages() -> list[Document]:
-    pages = []
-    for path in sorted(_FOLDER.glob("*.md")):
-        text = path.read_text("utf-8")
-        pages.append(Document(id=f"manual/{path.name}", title=text.partition("\n")[0].lstrip("# "), text=text))
-    return pages
+    texts = {path: path.read_text("utf-8").strip() for path in sorted(_FOLDER.glob("*.md"))}
+    return [
+        Document(id=f"manual/{path.name}", title=title_of(text) or path.stem, text=text)
+        for path, text in texts.items()
+        if text
+    ]

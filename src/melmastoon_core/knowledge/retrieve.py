@@ -2,10 +2,14 @@ from collections.abc import Sequence
 
 import attrs
 
-from melmastoon_core.access import DEMO_TENANT, PLATFORM, Audience
-from melmastoon_core.knowledge.namespaces import owner_of
+from melmastoon_core.access import Audience
+from melmastoon_core.knowledge.namespaces import owner_of, shelf_for
 from melmastoon_core.knowledge.ports import Search
-from melmastoon_core.knowledge.values import Passage
+from melmastoon_core.knowledge.values import MAX_QUERY_CHARS, Passage
+
+_CONTEXT_WEIGHT = 0.6
+# Deeper than the limit, so that context can lift a passage that the query alone ranks just too low.
+_DEPTH = 3
 
 
 @attrs.frozen
@@ -23,17 +27,22 @@ class Retrieve:
         context: Sequence[str] = (),
     ) -> tuple[Passage, ...]:
         """The best passages that `audience` may read. `context` helps when the query alone says little."""
-        rankings = []
+        query = query[:MAX_QUERY_CHARS]
+        depth = limit * _DEPTH if context else limit
+        found: dict[tuple[str, ...], Passage] = {}
         for namespace in namespaces:
             owner = owner_of(namespace, tenant_id)
-            # The demo tenant's customers may read the manual, so that a first run has something to answer.
-            restricted = audience is Audience.CUSTOMER and not (owner == PLATFORM and tenant_id == DEMO_TENANT)
-            rankings += [
-                await self.index.search(owner, namespace, text, limit=limit, customers_only=restricted)
-                for text in (query, *(f"{query} {more}" for more in context))
-            ]
-        # Scores of different indexes do not compare, so the rankings take turns.
-        found: dict[tuple[str, str, str], Passage] = {}
-        for _, passage in sorted((pair for each in rankings for pair in enumerate(each)), key=lambda pair: pair[0]):
-            found.setdefault((passage.namespace, passage.document_id, passage.text), passage)
-        return tuple(found.values())[:limit]
+            shelf = shelf_for(audience, tenant_id, owner)
+            for passage in await self.index.search(owner, namespace, query, limit=depth, shelf=shelf):
+                found.setdefault(_place(passage), passage)
+            for more in context:
+                for passage in await self.index.search(owner, namespace, f"{query} {more}", limit=depth, shelf=shelf):
+                    # Similarity stays that to the query itself.
+                    known = found.get(_place(passage)) or attrs.evolve(passage, score=0, similarity=None)
+                    score = known.score + passage.score * _CONTEXT_WEIGHT
+                    found[_place(passage)] = attrs.evolve(known, score=round(score, 6))
+        return tuple(sorted(found.values(), key=lambda passage: -passage.score)[:limit])
+
+
+def _place(passage: Passage) -> tuple[str, ...]:
+    return passage.namespace, passage.document_id, passage.heading, passage.text

@@ -1,25 +1,212 @@
-"""The tutor's answer without a model: the sentences of the retrieved text that share most with the question."""
+"""The tutor's answer without a model: the few sentences, rows or commands of the retrieved text that answer."""
 
+import math
 import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from melmastoon_adapters.search.quotes import Quote, joined, quotes_of
 from melmastoon_adapters.search.terms import terms
+from melmastoon_core.capabilities.tutor_answer.question import SYNONYMS, earlier_question, surroundings
+from melmastoon_core.capabilities.tutor_answer.replies import courtesy, without_source
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.json_values import JsonObject
+from melmastoon_core.knowledge.markdown import Kind
+from melmastoon_core.knowledge.values import TRAIL, Passage
+from melmastoon_core.knowledge.words import normalised
 
-NO_ANSWER = "The documents that I can read hold no answer to that."
-_SENTENCE_END = re.compile(r"(?<=[.!?؟])\s+|\n\s*\n")
-_MIN_SHARE_OF_QUESTION = 0.5
+# How much of the question a place must cover, and how much less will do when its meaning is close.
+_ENOUGH = 0.62
+_ENOUGH_IF_SIMILAR = ((0.42, 0.45), (0.55, 0.0))
+_MAX_CHARS = 420
+_MAX_LISTING_CHARS = 800
+_MAX_QUESTION_TERMS = 60
+
+# They frame a question, and its answer need not repeat them.
+_FRAMING = frozenset(
+    terms(
+        "allowed available begin bring call close come cost end exist expensive fee find finish get give go happen "
+        "have hello help here hi hotel hour just know late early like long look make many mean much need offer open "
+        "page per policy possible price provide put really rule see serve set show start take tell thanks thing time "
+        "try use want way work accept keep leave room store "
+        "accepte amener bonjour commence coûte disponible faire ferme heure horaire hôtel ouvert ouvre possible prix "
+        "proposez servi tarif "
+        "سعر تكلفة موعد مواعيد وقت ساعة يبدأ يفتح يغلق يقدم يتوفر متاح مسموح يسمح الفندق أريد "
+        "قیمت ساعت زمان هوتل هتل باز شروع اجازه کنم بیاورم میخواهم وجود "
+        "بیه وخت بجې پیل هوټل خلاص غواړم"
+    )
+)
+_FRAMING_WEIGHT = 0.2
+_EARLIER_WEIGHT = 0.8
+_SYNONYMS = [frozenset(terms(" ".join(group))) for group in SYNONYMS]
+
+_ASKS_HOW = re.compile(r"\b(how (do|can|to|should)|command|comment|کیف|چطور|چگونه|څنگه)\b")
+_KINDS_OF_ANSWER = (
+    (
+        re.compile(r"\b(when|what time|hours|how (late|early)|quand|heures?|horaires?|متی|ساعه|ساعت|وقت|کله|وخت)\b"),
+        re.compile(r"\d\s?([ap]\.?m\b|h\b|[:h.]\d\d|(to|and|à|-|–|تا|الی|تر) ?\d)|\b(noon|midnight|midi|minuit)\b"),
+    ),
+    (
+        re.compile(r"\b(how much|costs?|price|fee|charge|free|combien|prix|tarif|کم|سعر|قیمت|چقدر|څومره|بیه)\b"),
+        re.compile(r"[$€£؋%]|\b(usd|eur|afn|aed|euros?|dollars?|free|gratuit\w*|مجان\w*|رایگان|افغان\w*|درهم|ریال)"),
+    ),
+    (re.compile(r"\b(how (many|long|big|large|old)|limit|maximum)\b"), re.compile(r"\d")),
+)
+_REFERS_BACK = re.compile(
+    r"(It|Its|They|This|That|These|Those|Otherwise|Then|But|However|After that|Il|Elle|Ils|Elles|Cela|Sinon)\b"
+)
+
+
+class _Term(NamedTuple):
+    term: str
+    synonyms: frozenset[str]
+    weight: float
+
+    def found_in(self, text: frozenset[str]) -> float:
+        return 1 if self.term in text else 0.9 if self.synonyms & text else 0
+
+
+class _Place(NamedTuple):
+    """A retrieved passage, taken apart."""
+
+    number: int
+    passage: Passage
+    quotes: list[Quote]
+    heading: frozenset[str]
+    above: frozenset[str]
+    everything: frozenset[str]
+
+    @classmethod
+    def of(cls, number: int, passage: Passage) -> "_Place":
+        quotes = quotes_of(passage.text)
+        heading = frozenset(terms(passage.heading.rpartition(TRAIL)[2] or passage.title))
+        above = frozenset(terms(f"{passage.title} {passage.heading}"))
+        return cls(number, passage, quotes, heading, above, above.union(*(quote.terms for quote in quotes)))
+
+
+class _Question(NamedTuple):
+    """The kind of answer that is wanted."""
+
+    asks_how: bool
+    expected: list[re.Pattern[str]]
+
+    @classmethod
+    def of(cls, text: str) -> "_Question":
+        text = normalised(text)
+        return cls(bool(_ASKS_HOW.search(text)), [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)])
+
+    def is_met_by(self, quote: Quote) -> bool:
+        return any(pattern.search(normalised(quote.text)) for pattern in self.expected)
 
 
 def answer(job: Job) -> JsonObject:
-    asked = set(terms(job.inputs["question"]))
-    best: tuple[float, int, str] = (0, 0, NO_ANSWER)
-    for number, passage in enumerate(job.passages, 1):
-        around = asked.intersection(terms(f"{passage.title} {passage.heading}"))
-        sentences = _SENTENCE_END.split(passage.text)
-        for index, sentence in enumerate(sentences):
-            found = asked.intersection(terms(sentence))
-            score = len(found | around) + len(found) / 10
-            if score > best[0] and len(found | around) > len(asked) * _MIN_SHARE_OF_QUESTION:
-                best = (score, number, " ".join(" ".join(sentences[index : index + 2]).split()))
-    return {"answer": best[2], "sources": [best[1]] if best[1] else []}
+    question = job.inputs["question"]
+    places = [_Place.of(number, passage) for number, passage in enumerate(job.passages, 1)]
+    earlier, around = earlier_question(job.inputs), surroundings(job.inputs)
+    own = _weighted(terms(question), places)
+    # `How do I use this?` is about the last question, or else about the page.
+    has_subject = any(each.term not in _FRAMING for each in own)
+    borrowed = earlier or ("" if has_subject else around)
+    asked = own + _weighted(set(terms(borrowed)) - {each.term for each in own}, places, _EARLIER_WEIGHT)
+    best, kind = None, _Question.of(f"{earlier} {question}" if has_subject else question)
+    if asked and not courtesy(question):
+        # A follow-up may also change the subject, as in `And the pool?`. Its own words must be answered either way.
+        needed = own if has_subject else asked
+        best = max(_candidates(places, asked, needed, kind, around), key=lambda each: each[0], default=None)
+    if best is None:
+        return {"answer": without_source(question), "sources": []}
+    _, place, at = best
+    return {"answer": joined(_excerpt(place, at, asked, kind)), "sources": [place.number]}
+
+
+def _weighted(words: Iterable[str], places: Sequence[_Place], scale: float = 1) -> list[_Term]:
+    weighted = []
+    for term in sorted(set(words))[:_MAX_QUESTION_TERMS]:
+        found = _Term(term, frozenset().union(*(group for group in _SYNONYMS if term in group)), 0)
+        holders = sum(bool(found.found_in(place.everything)) for place in places)
+        rarity = 1 / math.sqrt(1 + holders / 2)
+        weighted.append(found._replace(weight=scale * rarity * (_FRAMING_WEIGHT if term in _FRAMING else 1)))
+    return weighted
+
+
+def _share(asked: Sequence[_Term], *texts: tuple[frozenset[str], float]) -> float:
+    """How much of the question these texts cover, each at its own worth."""
+    covered = sum(each.weight * max(each.found_in(text) * worth for text, worth in texts) for each in asked)
+    return covered / sum(each.weight for each in asked)
+
+
+def _candidates(
+    places: Sequence[_Place], asked: list[_Term], needed: list[_Term], question: _Question, around: str
+) -> Iterator[tuple[float, _Place, int]]:
+    page = frozenset(terms(around))
+    top_score = max((place.passage.score for place in places), default=0) or 1
+    for place in places:
+        similarity = place.passage.similarity or 0
+        enough = min([_ENOUGH, *(share for least, share in _ENOUGH_IF_SIMILAR if similarity >= least)])
+        if _share(needed, (place.everything, 1)) < enough:
+            continue
+        prior = 0.4 * place.passage.score / top_score + 0.1 * bool(page & place.above)
+        prior += 0.2 * _share(asked, (place.heading, 1))
+        if question.asks_how and any(quote.kind is Kind.CODE for quote in place.quotes):
+            prior += 0.08
+        for at, quote in enumerate(place.quotes):
+            beside = place.quotes[max(at - 1, 0) : at + 2]
+            near = frozenset().union(*(each.terms for each in beside if not _are_siblings(each, quote)))
+            headings = (place.heading, 1.0), (place.above, 0.8)
+            if _share(needed, (quote.terms, 1), (place.above, 1), (near, 0.8), (place.everything, 0.4)) < enough:
+                continue
+            score = prior + _share(asked, (quote.terms, 1), *headings, (near, 0.5), (place.everything, 0.25))
+            score += 0.15 * question.is_met_by(quote)
+            yield score - 0.01 * min(at, 5), place, at
+
+
+def _are_siblings(one: Quote, other: Quote) -> bool:
+    """Rows and items are about different things, however near each other."""
+    return one.block == other.block and one.kind in (Kind.TABLE, Kind.LIST)
+
+
+def _excerpt(place: _Place, at: int, asked: list[_Term], question: _Question) -> list[Quote]:
+    """The best quote, with what it cannot be understood without."""
+    quotes, best = place.quotes, place.quotes[at]
+    subject = [each for each in asked if each.term not in _FRAMING]
+    # Where the headings say as much of the question as this quote does, the section as a whole is the answer.
+    whole = not any(each.found_in(best.terms) > each.found_in(place.above) for each in subject)
+    start = end = at
+    if _is_question(best) and at + 1 < len(quotes):
+        start, end, whole = at + 1, at + 1, True
+    elif best.kind is Kind.LIST and question.asks_how and best.text[0].isdigit():
+        start, whole = next(index for index, each in enumerate(quotes) if each.block == best.block), True
+    elif whole and at <= 2 and _REFERS_BACK.match(best.text):
+        start = 0
+    elif at and quotes[at - 1].kind is Kind.PROSE:
+        introduced = best.kind is not Kind.PROSE and (quotes[at - 1].text.endswith(":") or best.kind is Kind.CODE)
+        start -= introduced or bool(_REFERS_BACK.match(best.text))
+
+    def belongs(last: Quote, following: Quote) -> bool:
+        if _are_siblings(last, following):
+            as_good = _share(asked, (following.terms, 1)) >= _share(asked, (best.terms, 1))
+            return whole or as_good or best.block != following.block
+        if following.kind is not Kind.PROSE:
+            return last.kind is Kind.PROSE and (whole or (question.asks_how and following.kind is Kind.CODE))
+        on_subject = any(each.term in following.terms for each in subject)
+        goes_on = on_subject or (_REFERS_BACK.match(following.text) and not question.is_met_by(best))
+        return end - start < 2 and (whole or (bool(goes_on) and following.block == last.block))
+
+    while end + 1 < len(quotes) and not _is_question(following := quotes[end + 1]):
+        limit = _MAX_CHARS if following.kind is Kind.PROSE else _MAX_LISTING_CHARS
+        fits = sum(len(each.text) for each in quotes[start : end + 2]) <= limit
+        if not (_announces(quotes[end]) or (fits and belongs(quotes[end], following))):
+            break
+        end += 1
+    return quotes[start : end + 1]
+
+
+def _is_question(quote: Quote) -> bool:
+    return quote.kind is Kind.PROSE and quote.text.endswith(("?", "؟"))
+
+
+def _announces(quote: Quote) -> bool:
+    """`We accept:`, or a label such as `Pets` on a line of its own."""
+    text = quote.text
+    is_label = len(text.split()) <= 3 and text[-1].isalpha() and not any(c == ":" or c.isdigit() for c in text)
+    return quote.kind is Kind.PROSE and (text.endswith(":") or is_label)

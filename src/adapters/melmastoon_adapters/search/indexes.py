@@ -1,40 +1,103 @@
 """One index for each tenant, namespace and audience, so that nobody's statistics touch another's."""
 
 import asyncio
+import contextlib
+from collections import OrderedDict
+from collections.abc import Callable
 
-from melmastoon_adapters.search.keywords import KeywordIndex
-from melmastoon_adapters.sql.documents import KNOWLEDGE, SqlDocuments
+import attrs
+
+from melmastoon_adapters.search.embedder import LocalEmbedder
+from melmastoon_adapters.search.index import Index
+from melmastoon_adapters.sql.documents import KNOWLEDGE, SqlDocuments, Version
 from melmastoon_core.changes import Changes
-from melmastoon_core.knowledge.values import Passage
+from melmastoon_core.errors import Misconfigured
+from melmastoon_core.knowledge.values import Passage, Shelf
 from melmastoon_core.memo import Memo
+
+_DOCUMENTS_PER_READ = 200
+# A search of this many chunks takes about as long as a trip to a thread.
+_INLINE_CHUNKS = 1000
+_MAX_INDEXES = 5000
+
+
+@attrs.define
+class _Kept:
+    index: Index
+    model: str
+    version: int = 0
+    memory: int = 0
+    turn: asyncio.Lock = attrs.field(factory=asyncio.Lock)
 
 
 class Indexes:
-    def __init__(self, documents: SqlDocuments, changes: Changes) -> None:
+    """An index is built when first searched, and then takes in only the documents that changed."""
+
+    def __init__(self, documents: SqlDocuments, embedder: LocalEmbedder, changes: Changes, memory_mb: int) -> None:
         self._documents = documents
-        self._versions: Memo[tuple[str, str], int] = Memo(lambda key: documents.version(*key), size=20_000)
-        self._indexes = Memo(self._build, size=64)
+        self._embedder = embedder
+        self._memory_limit = memory_mb * 1_000_000
+        self._versions: Memo[tuple[str, str], Version] = Memo(lambda key: documents.version(*key), size=20_000)
+        self._kept: OrderedDict[tuple[str, str, Shelf], _Kept] = OrderedDict()
+        self.vectors_wanted = asyncio.Event()
+        """Set when a search had to go by keywords although there is a model."""
         changes.watch(KNOWLEDGE, self._versions.clear)
 
-    async def search(
-        self, tenant_id: str, namespace: str, query: str, *, limit: int, customers_only: bool
-    ) -> list[Passage]:
-        if not (version := await self._versions.get((tenant_id, namespace))):
-            return []
-        index = await self._indexes.get((tenant_id, namespace, customers_only, version))
-        return [
-            Passage(
-                namespace=namespace,
-                document_id=chunk.document_id,
-                title=chunk.title,
-                heading=chunk.heading,
-                text=chunk.text,
-                score=score,
-            )
-            for score, chunk in index.search(query, limit)
-        ]
+    @property
+    def memory(self) -> int:
+        return sum(each.memory for each in self._kept.values())
 
-    async def _build(self, key: tuple[str, str, bool, int]) -> KeywordIndex:
-        tenant_id, namespace, customers_only, _ = key
-        chunks = await self._documents.chunks(tenant_id, namespace)
-        return await asyncio.to_thread(KeywordIndex, [each for each in chunks if each.customers or not customers_only])
+    async def search(
+        self, owner: str, namespace: str, query: str, *, limit: int, shelf: Shelf, one_per_document: bool = False
+    ) -> list[Passage]:
+        version = await self._versions.get((owner, namespace))
+        if not version.latest:
+            return []
+        model = await self._embedder.model_if_any()
+        key = (owner, namespace, shelf)
+        kept = self._kept.get(key)
+        if kept is None or kept.model != model or kept.index.is_mostly_gaps:
+            kept = self._kept[key] = _Kept(Index(namespace), model)
+        self._kept.move_to_end(key)
+        if kept.version < version.latest:
+            # Shielded, since a thread goes on after its caller has gone, and must keep the turn until it ends.
+            await asyncio.shield(self._catch_up(kept, key, version))
+        index, vector = kept.index, None
+        if not index.chunks and not kept.turn.locked():
+            return []
+        if index.has_vectors:
+            with contextlib.suppress(Misconfigured):
+                vector = await self._embedder.embed_query(model, query)
+        elif model:
+            self.vectors_wanted.set()
+
+        def search() -> list[Passage]:
+            return index.search(query, vector, limit, one_per_document=one_per_document)
+
+        if len(index.chunks) <= _INLINE_CHUNKS and not kept.turn.locked():
+            return search()
+        return await asyncio.shield(_in_turn(kept, search))
+
+    async def _catch_up(self, kept: _Kept, key: tuple[str, str, Shelf], version: Version) -> None:
+        owner, namespace, shelf = key
+        async with kept.turn:
+            if kept.version >= version.latest:
+                return
+            if kept.index.documents and version.last_removal > kept.version:
+                present = await self._documents.changed_since(owner, namespace, 0)
+                await asyncio.to_thread(kept.index.replace, kept.index.documents.keys() - present, [])
+            changed = await self._documents.changed_since(owner, namespace, kept.version)
+            for start in range(0, len(changed), _DOCUMENTS_PER_READ):
+                ids = changed[start : start + _DOCUMENTS_PER_READ]
+                chunks = await self._documents.chunks(owner, namespace, ids, kept.model)
+                readable = [each for each in chunks if shelf.holds(customers=each.customers, source=each.source)]
+                await asyncio.to_thread(kept.index.replace, ids, readable)
+            kept.version, kept.memory = version.latest, kept.index.memory
+        memory = self.memory
+        while len(self._kept) > 1 and (memory > self._memory_limit or len(self._kept) > _MAX_INDEXES):
+            memory -= self._kept.popitem(last=False)[1].memory
+
+
+async def _in_turn(kept: _Kept, search: Callable[[], list[Passage]]) -> list[Passage]:
+    async with kept.turn:
+        return await asyncio.to_thread(search)

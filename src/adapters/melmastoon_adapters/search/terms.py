@@ -1,17 +1,38 @@
-"""The words that count in a text: lower case, stemmed, and without the commonest."""
+"""The words that count in a text: normalised, stemmed, and without the commonest.
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+A word's script picks its stemmer, never a guess at the language, so a short query stems as the documents did.
+"""
 
-_QUESTION_WORDS = "am can could did do does from has have how i me my please should what when where which who why would"
-_ANALYZER = (
-    TextAnalyzerBuilder(Tokenizer.simple())
-    .filter(Filter.lowercase())
-    .filter(Filter.stopword("english"))
-    .filter(Filter.custom_stopword([*_QUESTION_WORDS.split(), "we", "you", "your", "our"]))
-    .filter(Filter.stemmer("english"))
-    .build()
+import functools
+import re
+import unicodedata
+
+from Stemmer import Stemmer
+
+from melmastoon_core.knowledge.words import COMMON, words_of
+
+_MAX_WORD_CHARS = 64
+# It also takes the endings off most French words, once their accents are gone.
+_LATIN = Stemmer("english", 0)
+_FRENCH_PLURAL = re.compile(r"(?<=[a-z]{3}[^e])aux$")
+# Articles and joined prepositions, then plural and possessive endings, around a stem of three letters or more.
+_ARABIC_SCRIPT = re.compile(
+    r"(?:[وف]?(?:[بک]?ال|لل))?([\u0620-\u06d3]{3,}?)(?:ات|ان|ون|ین|ونه|ونو|گان|های|ها|کم|یه|ه|ی|و)?"
 )
 
 
 def terms(text: str) -> list[str]:
-    return _ANALYZER.analyze(text)
+    return list(filter(None, map(term_of, words_of(text))))
+
+
+@functools.lru_cache(maxsize=100_000)
+def term_of(word: str) -> str:
+    """Empty for a word that does not count."""
+    if word in COMMON or len(word) > _MAX_WORD_CHARS:
+        return ""
+    if not word.isascii():
+        if found := _ARABIC_SCRIPT.fullmatch(word):
+            return found[1]
+        word = "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
+    stem: str = _LATIN.stemWord(_FRENCH_PLURAL.sub("al", word))
+    return stem

@@ -1,24 +1,32 @@
-import hashlib
-from collections.abc import Sequence
+"""Documents and their chunks. Each write stamps its documents with a new version of the namespace."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from melmastoon_adapters import codec
 from melmastoon_adapters.sql.changes import SqlChanges
-from melmastoon_adapters.sql.database import Database
+from melmastoon_adapters.sql.database import Database, Row, Transaction
 from melmastoon_adapters.sql.queries import Queries
-from melmastoon_core.knowledge.values import Chunk, Document
+from melmastoon_core.knowledge.values import Document, Entry, Namespace, Prepared, in_context
 
 SQL = Queries(__file__)
 KNOWLEDGE = "knowledge"
+
+
+class Version(NamedTuple):
+    latest: int = 0
+    last_removal: int = 0
 
 
 class StoredChunk(NamedTuple):
     document_id: str
     position: int
     title: str
+    customers: bool
+    source: str
     heading: str
     text: str
-    customers: bool
+    vector: bytes | None
 
 
 class SqlDocuments:
@@ -26,35 +34,96 @@ class SqlDocuments:
         self._database = database
         self._changes = changes
 
-    async def upsert(self, tenant_id: str, namespace: str, documents: Sequence[tuple[Document, list[Chunk]]]) -> int:
-        where = {"tenant": tenant_id, "namespace": namespace}
-        digests = {each.id: hashlib.sha256(codec.dump(each).encode()).hexdigest() for each, _ in documents}
-        stored = dict(map(tuple, await self._database.fetch(SQL.digests, **where, ids=list(digests))))
-        changed = [(each, chunks) for each, chunks in documents if stored.get(each.id) != digests[each.id]]
-        if not changed:
-            return 0
+    async def write(self, owner: str, namespace: str, put: Sequence[Prepared] = (), remove: Sequence[str] = ()) -> None:
+        where = {"tenant": owner, "namespace": namespace}
+        ids = [each.document.id for each in put]
+        async with self._changing(owner, namespace) as (transaction, version):
+            # Read under the lock, or a document closed to customers during its embedding would open again.
+            stored = {row["id"]: row for row in await transaction.fetch(SQL.entries, **where, ids=ids)}
+            if remove:
+                transaction.add(SQL.note_removal, **where)
+            transaction.add(SQL.remove_documents, **where, ids=[*ids, *remove])
+            transaction.add(SQL.remove_chunks, **where, ids=[*ids, *remove])
+            rows = [(owner, namespace, *_row(each, version, stored.get(each.document.id))) for each in put]
+            transaction.insert(SQL.put_documents, rows)
+            _add_chunks(transaction, owner, namespace, put)
+
+    async def amend(self, owner: str, namespace: str, documents: Sequence[Document]) -> None:
+        async with self._changing(owner, namespace) as (transaction, version):
+            for each in documents:
+                values = {"id": each.id, "edge": each.edge, "customers": each.customers, "source": each.source}
+                transaction.add(SQL.amend, tenant=owner, namespace=namespace, version=version, **values)
+
+    async def put_vectors(self, owner: str, namespace: str, documents: Sequence[Prepared]) -> None:
+        where = {"tenant": owner, "namespace": namespace}
+        async with self._changing(owner, namespace) as (transaction, version):
+            rows = await transaction.fetch(SQL.entries, **where, ids=[each.document.id for each in documents])
+            digests = {row["id"]: row["digest"] for row in rows}
+            current = [each for each in documents if digests.get(each.document.id) == each.document.digest]
+            for each in current:
+                transaction.add(SQL.set_model, **where, id=each.document.id, version=version, model=each.model)
+            transaction.add(SQL.remove_chunks, **where, ids=[each.document.id for each in current])
+            _add_chunks(transaction, owner, namespace, current)
+
+    async def entries(self, owner: str, namespace: str, ids: Sequence[str] | None = None) -> list[Entry]:
+        if ids is None:
+            rows = await self._database.fetch(SQL.all_entries, tenant=owner, namespace=namespace)
+        else:
+            rows = await self._database.fetch(SQL.entries, tenant=owner, namespace=namespace, ids=list(ids))
+        # Sorted here, since the two databases collate differently.
+        return sorted((Entry(**_fields(row)) for row in rows), key=lambda entry: entry.id)
+
+    async def get(self, owner: str, namespace: str, document_id: str) -> Document | None:
+        row = await self._database.fetch_one(SQL.get, tenant=owner, namespace=namespace, id=document_id)
+        return Document(id=document_id, **_fields(row)) if row else None
+
+    async def namespaces(self, owner: str, model: str) -> list[Namespace]:
+        rows = sorted(map(tuple, await self._database.fetch(SQL.namespaces, tenant=owner, model=model)))
+        return [Namespace(name=name, documents=documents, embedded=embedded) for name, documents, embedded in rows]
+
+    async def vectors(self, owner: str, namespace: str, ids: Sequence[str], model: str) -> dict[str, bytes]:
+        chunks = await self.chunks(owner, namespace, ids, model)
+        return {in_context(each.title, each.heading, each.text): each.vector for each in chunks if each.vector}
+
+    async def lacking_vectors(self, model: str, limit: int) -> list[tuple[str, str, str]]:
+        rows = await self._database.fetch(SQL.lacking_vectors, model=model, limit=limit)
+        return [tuple(row) for row in rows]
+
+    async def version(self, owner: str, namespace: str) -> Version:
+        return Version(*await self._database.fetch_one(SQL.version, tenant=owner, namespace=namespace) or ())
+
+    async def changed_since(self, owner: str, namespace: str, version: int) -> list[str]:
+        rows = await self._database.fetch(SQL.changed_since, tenant=owner, namespace=namespace, version=version)
+        return [row["id"] for row in rows]
+
+    async def chunks(self, owner: str, namespace: str, ids: Sequence[str], model: str) -> list[StoredChunk]:
+        """In order, with the vectors that `model` made and no others."""
+        rows = await self._database.fetch(SQL.chunks, tenant=owner, namespace=namespace, ids=list(ids), model=model)
+        return sorted(StoredChunk(*row) for row in rows if row["position"] is not None)
+
+    @asynccontextmanager
+    async def _changing(self, owner: str, namespace: str) -> AsyncIterator[tuple[Transaction, int]]:
         async with self._database.transaction() as transaction:
             self._changes.bump(transaction, KNOWLEDGE)
-            transaction.add(SQL.touch_namespace, **where)
-            transaction.add(SQL.remove_chunks, **where, ids=[each.id for each, _ in changed])
-            transaction.insert(
-                SQL.put_documents,
-                [(tenant_id, namespace, d.id, d.title, d.text, d.edge, d.customers, digests[d.id]) for d, _ in changed],
-            )
-            transaction.insert(
-                SQL.add_chunks,
-                [
-                    (tenant_id, namespace, each.id, position, chunk.heading, chunk.text)
-                    for each, chunks in changed
-                    for position, chunk in enumerate(chunks)
-                ],
-            )
-        return len(changed)
+            (row,) = await transaction.fetch(SQL.next_version, tenant=owner, namespace=namespace)
+            yield transaction, row["version"]
 
-    async def version(self, tenant_id: str, namespace: str) -> int:
-        row = await self._database.fetch_one(SQL.version, tenant=tenant_id, namespace=namespace)
-        return int(row["version"]) if row else 0
 
-    async def chunks(self, tenant_id: str, namespace: str) -> list[StoredChunk]:
-        rows = await self._database.fetch(SQL.chunks, tenant=tenant_id, namespace=namespace)
-        return sorted(StoredChunk(*row) for row in rows)
+def _fields(row: Row) -> dict[str, Row]:
+    return {**dict(row), "edge": bool(row["edge"]), "customers": bool(row["customers"])}
+
+
+def _row(ready: Prepared, version: int, stored: Row | None) -> tuple[object, ...]:
+    d = ready.document
+    edge = bool(stored and stored["edge"]) if d.edge is None else d.edge
+    customers = bool(stored and stored["customers"]) if d.customers is None else d.customers
+    return d.id, version, ready.model, edge, customers, d.source, d.digest, len(d.text), d.title, d.text
+
+
+def _add_chunks(transaction: Transaction, owner: str, namespace: str, documents: Sequence[Prepared]) -> None:
+    rows = [
+        (owner, namespace, each.document.id, at, chunk.heading, chunk.text, each.vectors[at] if each.vectors else None)
+        for each in documents
+        for at, chunk in enumerate(each.chunks)
+    ]
+    transaction.insert(SQL.add_chunks, rows)

@@ -2,6 +2,7 @@ CREATE TABLE namespaces (
     tenant_id TEXT NOT NULL,
     name TEXT NOT NULL,
     version BIGINT NOT NULL,
+    last_removal BIGINT NOT NULL,
     PRIMARY KEY (tenant_id, name)
 );
 
@@ -9,13 +10,21 @@ CREATE TABLE documents (
     tenant_id TEXT NOT NULL,
     namespace TEXT NOT NULL,
     id TEXT NOT NULL,
-    title TEXT NOT NULL,
-    text TEXT NOT NULL,
+    version BIGINT NOT NULL,
+    model TEXT NOT NULL,
     edge BOOLEAN NOT NULL,
     customers BOOLEAN NOT NULL,
+    source TEXT NOT NULL,
     digest TEXT NOT NULL,
+    characters INTEGER NOT NULL,
+    title TEXT NOT NULL,
+    text TEXT NOT NULL,
     PRIMARY KEY (tenant_id, namespace, id)
 );
+
+CREATE INDEX documents_by_version ON documents (tenant_id, namespace, version);
+
+CREATE INDEX documents_by_model ON documents (model);
 
 CREATE TABLE chunks (
     tenant_id TEXT NOT NULL,
@@ -24,5 +33,6 @@ CREATE TABLE chunks (
     position INTEGER NOT NULL,
     heading TEXT NOT NULL,
     text TEXT NOT NULL,
+    vector {bytes},
     PRIMARY KEY (tenant_id, namespace, document_id, position)
 );

@@ -1,0 +1,1 @@
+"""Documents in files: finding them, and reading each format into Markdown."""
