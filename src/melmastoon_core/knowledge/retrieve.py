@@ -41,7 +41,12 @@ class Retrieve:
                     known = found.get(_place(passage)) or attrs.evolve(passage, score=0, similarity=None)
                     score = known.score + passage.score * _CONTEXT_WEIGHT
                     found[_place(passage)] = attrs.evolve(known, score=round(score, 6))
-        return tuple(sorted(found.values(), key=lambda passage: -passage.score)[:limit])
+        ranked = sorted(found.values(), key=lambda passage: -passage.score)
+        # A large namespace must not crowd a small one out.
+        places = limit // (len(namespaces) + 1)
+        kept = [passage for name in namespaces for passage in [p for p in ranked if p.namespace == name][:places]]
+        kept += [passage for passage in ranked if passage not in kept][: limit - len(kept)]
+        return tuple(passage for passage in ranked if passage in kept)
 
 
 def _place(passage: Passage) -> tuple[str, ...]:

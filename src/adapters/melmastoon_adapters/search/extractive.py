@@ -12,12 +12,13 @@ from melmastoon_core.capabilities.tutor_answer.replies import courtesy, without_
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.json_values import JsonObject
 from melmastoon_core.knowledge.markdown import Kind
-from melmastoon_core.knowledge.values import TRAIL, Passage
+from melmastoon_core.knowledge.values import GLOBAL_NAMESPACE, TRAIL, Passage
 from melmastoon_core.knowledge.words import normalised
 
 # How much of the question a place must cover, and how much less will do when its meaning is close.
 _ENOUGH = 0.62
 _ENOUGH_IF_SIMILAR = ((0.42, 0.45), (0.55, 0.0))
+_SIMILAR_ENOUGH_TO_BE_ABOUT = 0.25
 _MAX_CHARS = 420
 _MAX_LISTING_CHARS = 800
 _MAX_QUESTION_TERMS = 60
@@ -143,10 +144,11 @@ def _candidates(
     for place in places:
         similarity = place.passage.similarity or 0
         enough = min([_ENOUGH, *(share for least, share in _ENOUGH_IF_SIMILAR if similarity >= least)])
-        if _share(needed, (place.everything, 1)) < enough:
+        is_own = place.passage.namespace != GLOBAL_NAMESPACE
+        if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed)):
             continue
         prior = 0.4 * place.passage.score / top_score + 0.1 * bool(page & place.above)
-        prior += 0.2 * _share(asked, (place.heading, 1))
+        prior += 0.2 * _share(asked, (place.heading, 1)) + 0.15 * is_own
         if question.asks_how and any(quote.kind is Kind.CODE for quote in place.quotes):
             prior += 0.08
         for at, quote in enumerate(place.quotes):
@@ -158,6 +160,18 @@ def _candidates(
             score = prior + _share(asked, (quote.terms, 1), *headings, (near, 0.5), (place.everything, 0.25))
             score += 0.15 * question.is_met_by(quote)
             yield score - 0.01 * min(at, 5), place, at
+
+
+def _is_about(place: _Place, asked: list[_Term]) -> bool:
+    """The platform's pages mention breakfast and parking in passing, which is no answer about a hotel's."""
+    subject = [each for each in asked if each.term not in _FRAMING]
+    if any(each.found_in(place.above) for each in subject):
+        return True
+    if place.passage.similarity is not None:
+        return place.passage.similarity >= _SIMILAR_ENOUGH_TO_BE_ABOUT
+    keys = frozenset(terms(" ".join(quote.text[:30] for quote in place.quotes if quote.kind is Kind.TABLE)))
+    named = [each.term for each in subject if each.term in place.everything]
+    return len(named) > 1 or not keys.isdisjoint(named)
 
 
 def _are_siblings(one: Quote, other: Quote) -> bool:
@@ -179,8 +193,7 @@ def _excerpt(place: _Place, at: int, asked: list[_Term], question: _Question) ->
     elif whole and at <= 2 and _REFERS_BACK.match(best.text):
         start = 0
     elif at and quotes[at - 1].kind is Kind.PROSE:
-        introduced = best.kind is not Kind.PROSE and (quotes[at - 1].text.endswith(":") or best.kind is Kind.CODE)
-        start -= introduced or bool(_REFERS_BACK.match(best.text))
+        start -= best.kind is Kind.CODE or bool(_REFERS_BACK.match(best.text))
 
     def belongs(last: Quote, following: Quote) -> bool:
         if _are_siblings(last, following):
@@ -198,7 +211,9 @@ def _excerpt(place: _Place, at: int, asked: list[_Term], question: _Question) ->
         if not (_announces(quotes[end]) or (fits and belongs(quotes[end], following))):
             break
         end += 1
-    return quotes[start : end + 1]
+    first = next(index for index, each in enumerate(quotes) if each.block == quotes[start].block)
+    introduction = quotes[first - 1 : first] if first and quotes[start].kind is Kind.LIST else []
+    return [*filter(_announces, introduction), *quotes[start : end + 1]]
 
 
 def _is_question(quote: Quote) -> bool:

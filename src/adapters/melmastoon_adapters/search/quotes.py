@@ -14,6 +14,8 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})(?=\S)([^*]{1,300}?)(?<=\S)\1
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _LABELLED = re.compile(r"[^\W\d][\w /'’-]{0,30}:\s")
 _QUESTION_MARK = re.compile(r"^[QAR]\s?[:.]\s+")
+# A phrase in quotation marks is mostly an example, and says nothing about its own subject.
+_EXAMPLE = re.compile(r'"[^"\s]+(?: [^"\s]+){2,60}"')
 _UNWRAPPED_LINE_CHARS = 55
 
 
@@ -27,7 +29,7 @@ class Quote(NamedTuple):
 @functools.lru_cache(maxsize=512)
 def quotes_of(chunk: str) -> list[Quote]:
     return [
-        Quote(text, block.kind, number, frozenset(terms(text)))
+        Quote(text, block.kind, number, frozenset(terms(_EXAMPLE.sub(" ", text))))
         for number, block in enumerate(blocks_of(chunk))
         for text in _pieces(block)
         if any(map(str.isalnum, text))
