@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+from melmastoon.api.anomaly_models import AnomalyModels
 from melmastoon.api.area import LIBRARY, Area, host
 from melmastoon.api.audit import Audit
 from melmastoon.api.catalog import Catalog
@@ -41,6 +42,7 @@ class Melmastoon(Area):
         self.prompts = Prompts(container)
         self.evals = Evals(container)
         self.catalog = Catalog(container)
+        self.anomaly_models = AnomalyModels(container)
         self._run_inference = container.run_inference()
 
     @classmethod
