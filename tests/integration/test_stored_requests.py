@@ -75,7 +75,7 @@ async def test_a_queued_request_completes_once_a_model_is_there(open_ai, tmp_pat
     (offline,) = await engine(open_ai, tmp_path, QUEUE, **store)
     queued = await ask(offline)
     await offline.container.run_queued()()
-    assert (await offline.result(queued.request_id, tenant="acme")).status == "queued"
+    assert [record.status async for record in offline.audit.records(tenant="acme")] == ["queued"]
     online, gemini = await engine(open_ai, tmp_path, QUEUE, gemini=[reply("late")], jobs=True, **store)
 
     async def finished():

@@ -12,7 +12,7 @@ from melmastoon_core.clock import Clock
 from melmastoon_core.errors import InvalidInput, MelmastoonError
 from melmastoon_core.inference.chain import Answer
 from melmastoon_core.inference.errors import Cancelled, IdempotencyConflict, RequestInProgress
-from melmastoon_core.inference.models import TextSink
+from melmastoon_core.inference.models import Failure, TextSink
 from melmastoon_core.inference.ports import Claim, IdempotencyKeys, Outcome, Outcomes
 from melmastoon_core.inference.provenance import Digests, Provenance, Purpose, Status
 from melmastoon_core.inference.requests import MAX_TIMEOUT_MS, InferenceRequest, Result
@@ -23,6 +23,7 @@ from melmastoon_core.reviews.review import Review
 
 _CLAIM_GRACE_S = 10
 _TWIN_POLL_S = 0.05
+_NOT_RUN = (Failure.UNAVAILABLE, Failure.CIRCUIT_OPEN, Failure.CLOUD_FORBIDDEN, Failure.OVER_BUDGET)
 # An eval's output belongs to its run, and a linted prompt may hold the very secret that it is refused for.
 _NOT_KEPT = (Purpose.EVAL, Purpose.LINT)
 
@@ -115,7 +116,8 @@ class Recorder:
         await self._fail(self.begin(request, 1, None), code, final=True)
 
     async def _fail(self, run: Run, code: str, *, final: bool = False) -> None:
-        if run.recorded:
+        # A look at the queue that found nothing able to serve it is no failure, and no model saw the request.
+        if run.recorded or (run.request.resumed and not final and all(a.error in _NOT_RUN for a in run.attempts)):
             return
         provenance = self._provenance(run, Status.FAILED, None, None, None, None, code)
         # A use case that chose the request's id may try again under it, so that id stays free.
