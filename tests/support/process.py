@@ -15,7 +15,8 @@ _PASSED_ON = ("PATH", "HOME", "LANG", "TMPDIR", "HF_", "SSL_", "REQUESTS_CA", "X
 def environment(folder, **variables):
     """None of the developer's own settings, which may name a real database or a paid model."""
     kept = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
-    return {**kept, "MELMASTOON_DATA_DIR": str(folder / "data"), **{k: str(v) for k, v in variables.items()}}
+    ours = {"MELMASTOON_DATA_DIR": str(folder / "data"), "MELMASTOON_EMBEDDINGS_MODEL": "off"}
+    return {**kept, **ours, **{k: str(v) for k, v in variables.items()}}
 
 
 def cli(folder, *arguments, stdin=None, check=True, **variables):

@@ -92,6 +92,8 @@ async def temporary_instance(
     """
     endpoints = {name: Endpoint(provider) for name, provider in (providers or {}).items()}
     with tempfile.TemporaryDirectory(prefix="melmastoon-") as folder:
-        chosen = Settings.read({}, {"data_dir": folder, "app_port": 0, **settings}, unprefixed=False)
+        # Or a test would search differently on a machine that has pulled the model.
+        defaults = {"data_dir": folder, "app_port": 0, "embeddings_model": "off"}
+        chosen = Settings.read({}, {**defaults, **settings}, unprefixed=False)
         async with opened(chosen, {"own_endpoints": endpoints, **(overrides or {})}, jobs=jobs) as container:
             yield Melmastoon(container)

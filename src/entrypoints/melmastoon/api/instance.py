@@ -8,6 +8,7 @@ from melmastoon.api.anomaly_models import AnomalyModels
 from melmastoon.api.area import LIBRARY, Area, host
 from melmastoon.api.audit import Audit
 from melmastoon.api.catalog import Catalog
+from melmastoon.api.chat import Chat
 from melmastoon.api.evals import Evals
 from melmastoon.api.events import Events
 from melmastoon.api.knowledge import Knowledge
@@ -37,6 +38,7 @@ class Melmastoon(Area):
         self.audit = Audit(container)
         self.events = Events(container)
         self.tenants = Tenants(container)
+        self.chat = Chat(container)
         self.knowledge = Knowledge(container)
         self.reviews = Reviews(container)
         self.prompts = Prompts(container)
