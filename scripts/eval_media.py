@@ -45,7 +45,7 @@ def scan(page):
 def document_cases():
     def case(name, layout, holder, picture=scan, **facts):
         page = specimens.document(specimens.zone(layout, *holder), 12)
-        fields = dict(zip(FIELDS, holder, strict=True))
+        fields = {field: value or None for field, value in zip(FIELDS, holder, strict=True)}
         return name, picture(page), exact(**fields, format=layout, failedChecks=[], **facts)
 
     def photo(**how):
@@ -68,7 +68,7 @@ def document_cases():
     yield case("small-visa", "MRV-B", ZAHRA)
     yield case("number-of-twelve-digits", "TD1", ("BEL", "PEETERS", "LUC", "592174836501", *OMAR[4:]))
     yield case("single-name", "TD3", ("AFG", "GULALAI", "", *ZAHRA[3:]))
-    expired = ("UTO", "NOWAK", "ALEX", "ZX9021457", "1975-05-05", "2015-05-04", "X")
+    expired = ("UTO", "NOWAK", "ALEX", "HX9021457", "1975-05-05", "2015-05-04", "X")
     yield case("expired-and-of-no-country", "TD3", expired, expired=True, unknownCountries=["UTO"])
     yield case("upside-down", "TD3", OMAR, lambda page: scan(page.rotate(180)))
     yield case("turned-by-exif", "TD1", FARID, sideways)
@@ -149,9 +149,6 @@ def speech_cases():
 
 def write(folder, suite_id, made):
     cases = [{"id": name, "inputs": inputs, "graders": graders} for name, inputs, graders in made]
-    for grader in (grader for case in cases for grader in case["graders"]):
-        if grader["path"] == "givenNames":
-            grader["value"] = grader["value"] or None
     lines = ",\n".join(map(json.dumps, cases))
     (BUILT_IN / folder / "evals.json").write_text(f'{{"id": "{suite_id}", "cases": [\n{lines}\n]}}\n')
     (BUILT_IN / folder / "example.json").write_text(json.dumps(cases[0]["inputs"]) + "\n")

@@ -63,7 +63,7 @@ def document(lines, pitch=16, *, patterned=False, font=OCR_B):
 
 
 def photographed(page, *, angle=0, tilt=0, fill=0.8, side=1200, blur=0, noise=0, shadow=0, seed=0):
-    """The page on a desk. `tilt` moves each corner by up to that share of the page, and `fill` is its share of `side`."""
+    """The page on a desk. `tilt` moves each corner by up to that share of the page; `fill` is its share of `side`."""
     chance = random.Random(seed)
     scale = side * fill / math.hypot(*page.size)
     page = page.convert("RGB").resize((round(page.width * scale), round(page.height * scale)), Image.Resampling.LANCZOS)

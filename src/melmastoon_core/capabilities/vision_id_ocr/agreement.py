@@ -9,9 +9,10 @@ from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone, has_blind_spot
 from melmastoon_core.json_values import JsonObject
 
 READS_NEEDED = 2
+RENDERINGS = 4
+"""In how many ways an engine can draw the same lines before it reads them."""
 CHECKED = ("documentNumber", "birthDate", "expiryDate")
 _ALWAYS_THERE = (*CHECKED, "documentType", "issuingState", "surname", "nationality", "sex")
-_RENDERINGS_ALONE = 4
 _COMPARED = (*_ALWAYS_THERE, "givenNames")
 
 
@@ -70,11 +71,11 @@ def _borne_out(reads: list[_Read], name: str, value: str | None) -> bool:
     own = [read.fields[name] for read in reads if read.engine in engines]
     if name == "documentNumber" and any(has_blind_spot(value, read.fields[name]) for read in reads):
         return False
-    return own.count(value) == len(own) >= _RENDERINGS_ALONE
+    return own.count(value) == len(own) >= RENDERINGS
 
 
 def _elected(reads: list[_Read], name: str) -> str | None:
-    """A read counts for more where check digits back it, and for less if its engine has voted. The earlier wins a tie."""
+    """A read counts more where check digits back it, and less if its engine has voted. The earlier wins a tie."""
     votes: dict[str, float] = {}
     voted = set()
     for read in reads:

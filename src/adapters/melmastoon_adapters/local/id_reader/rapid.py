@@ -21,7 +21,6 @@ _STEP = 8
 
 class RapidOcr:
     name = "rapidocr"
-    renderings = 4
 
     def __init__(self, model: Path) -> None:
         import onnxruntime

@@ -12,7 +12,7 @@ from melmastoon_adapters.local.id_reader import rapid, shapes, tesseract
 from melmastoon_adapters.local.id_reader.locate import blocks_in
 from melmastoon_adapters.local.id_reader.photo import open_photo
 from melmastoon_adapters.local.id_reader.strips import Strips, straighten
-from melmastoon_core.capabilities.vision_id_ocr.agreement import draft_from, settled
+from melmastoon_core.capabilities.vision_id_ocr.agreement import RENDERINGS, draft_from, settled
 from melmastoon_core.capabilities.vision_id_ocr.mrz import Zone
 from melmastoon_core.capabilities.vision_id_ocr.rules import IdDocumentRules
 from melmastoon_core.catalog.media import bytes_of
@@ -34,10 +34,8 @@ class Engine(Protocol):
     @property
     def name(self) -> str: ...
 
-    @property
-    def renderings(self) -> int: ...
-
-    def read(self, strips: Strips, rendering: int) -> list[str]: ...
+    def read(self, strips: Strips, rendering: int) -> list[str]:
+        """`rendering` is below RENDERINGS."""
 
 
 def read_document(job: Job) -> JsonObject:
@@ -52,15 +50,20 @@ def read_photo(photo: MatLike, engines: Sequence[Engine], today: date) -> JsonOb
     cv2.setNumThreads(1)
     strips, by_shape = _likeliest(photo)
     reads: list[JsonObject] = [{"reader": "shapes", "mrz": by_shape}]
-    # Each engine's first rendering comes early, since two engines share fewer mistakes than two renderings do.
-    others = [(engine, 0) for engine in engines] + [(engines[0], each) for each in range(1, engines[0].renderings)]
+    # The engines take turns, since two engines share fewer mistakes than two renderings do.
+    others = [(engine, each) for each in range(RENDERINGS) for engine in engines[: 1 if each > 1 else None]]
     for engine, rendering in others:
         reads.append({"reader": f"{engine.name}/{rendering + 1}", "mrz": engine.read(strips, rendering)})
         if max(_plausibility(read["mrz"]) for read in reads) < _PERHAPS_A_ZONE:
             raise _no_zone()
-        if settled(reads, today):
+        # Three engines that see the very same characters will not see others in another rendering.
+        if settled(reads, today) or (len(reads) == 3 and len(engines) > 1 and _all_alike(reads)):
             break
     return draft_from(reads, today)
+
+
+def _all_alike(reads: list[JsonObject]) -> bool:
+    return len({Zone.of(read["mrz"]) for read in reads}) == 1
 
 
 def _likeliest(photo: MatLike) -> tuple[Strips, list[str]]:

@@ -17,7 +17,7 @@ from melmastoon_adapters.local.id_reader.spelling import ALPHABET, Scores, spell
 from melmastoon_adapters.local.id_reader.strips import CELL, HEIGHT, Strips
 
 SHEET = Path(__file__).with_name("shapes.png")
-"""The alphabet in cells twice the size of a strip's: a row of OCR-B, and one for issuers that print another font."""
+"""The alphabet in cells twice the size of a strip's: a row of OCR-B, and one for issuers who ignore it."""
 
 _SIZE = (CELL // 2, HEIGHT // 2)
 _SHIFT = 2
@@ -49,7 +49,9 @@ def _styles() -> Scores:
     sheet = cv2.imdecode(np.frombuffer(SHEET.read_bytes(), np.uint8), cv2.IMREAD_GRAYSCALE)
     assert sheet is not None
     shapes = []
-    for font, (stroke, blur), wide, tall in product(np.vsplit(sheet, len(sheet) // (2 * HEIGHT)), _PRINTS, _WIDE, _TALL):
+    for font, (stroke, blur), wide, tall in product(
+        np.vsplit(sheet, len(sheet) // (2 * HEIGHT)), _PRINTS, _WIDE, _TALL
+    ):
         reweigh = cv2.erode if stroke > 0 else cv2.dilate
         row = reweigh(font, np.ones((abs(stroke), abs(stroke)), np.uint8))
         stretch = np.array([[wide, 0, CELL * (1 - wide)], [0, tall, HEIGHT * (1 - tall)]]) / 2

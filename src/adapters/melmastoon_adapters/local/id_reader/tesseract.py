@@ -24,7 +24,7 @@ from melmastoon_core.capabilities.vision_id_ocr.mrz import FILLER, UNREAD
 _PATIENCE_S = 10
 _OPTIONS = ("--psm", "7", "--dpi", "300", "-c", f"tessedit_char_whitelist={string.ascii_uppercase}{string.digits}")
 _SWITCHED_OFF = ("load_system_dawg", "load_freq_dawg", "load_number_dawg", "load_punc_dawg", "tessedit_do_invert")
-_RENDERINGS = ((24, 0, True), (22, 0, False), (28, 1, True), (26, -1, False))
+_RENDERINGS = ((32, 0, True), (28, -1, True), (32, 1, True), (26, 0, False))
 """The width of a cell, the change to the strokes, and whether words end with their fields."""
 # Where a line of data changes between digits and letters. Tesseract reads a word of one kind far better.
 _BREAKS = {(2, 1): (10, 13, 21, 28), (3, 0): (5,), (3, 1): (8, 15, 18)}
@@ -34,7 +34,6 @@ _BREAKS = {(2, 1): (10, 13, 21, 28), (3, 0): (5,), (3, 1): (8, 15, 18)}
 class Tesseract:
     program: str
     name = "tesseract"
-    renderings = 4
 
     def read(self, strips: Strips, rendering: int) -> list[str]:
         cell, stroke, by_field = _RENDERINGS[rendering]
