@@ -6,6 +6,7 @@ from pydantic import SecretStr
 
 from melmastoon.settings import Settings
 from melmastoon.wiring.base import Base
+from melmastoon_adapters.privacy.masking import Masking
 from melmastoon_adapters.providers.model_data import read_model_data
 from melmastoon_adapters.providers.registry import Endpoint, ModelRegistry
 
@@ -28,7 +29,10 @@ def _endpoints(s: Settings, resources: AsyncExitStack) -> dict[str, Endpoint]:
 
 
 def _models(settings: Settings, configured: Mapping[str, Endpoint], own: Mapping[str, Endpoint]) -> ModelRegistry:
-    return ModelRegistry({**configured, **own}, settings.model, read_model_data(settings.models_file))
+    endpoints, data = {**configured, **own}, read_model_data(settings.models_file)
+    if settings.mask_personal_data:
+        return ModelRegistry(endpoints, settings.model, data, Masking)
+    return ModelRegistry(endpoints, settings.model, data)
 
 
 class Providers(Base):
