@@ -130,6 +130,11 @@ def arguments_of(call: ToolCall) -> JsonObject:
     raise AttemptFailed(Failure.BAD_REQUEST, "The arguments of an earlier tool call are not a JSON object.")
 
 
+def stops(sampling: JsonObject) -> list[str]:
+    stop = sampling.get("stop") or []
+    return [stop] if isinstance(stop, str) else stop
+
+
 def cannot_take(mime_type: str) -> AttemptFailed:
     return AttemptFailed(Failure.NOT_APPLICABLE, f"This provider does not take {mime_type[:60]}.")
 

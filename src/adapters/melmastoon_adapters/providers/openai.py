@@ -73,7 +73,10 @@ class OpenAi:
                 self._loaded = None
             raise
 
-    async def check(self) -> list[str]:
+    async def check(self) -> None:
+        await self._listed()
+
+    async def _listed(self) -> list[str]:
         listed = await self._transport.json(self._base / "models", self._headers)
         try:
             return [str(each["id"]) for each in listed["data"] or ()]
@@ -83,7 +86,7 @@ class OpenAi:
     async def _whichever(self) -> str:
         if self._loaded is None:
             try:
-                names = await self.check()
+                names = await self._listed()
             except AttemptFailed as error:
                 if error.failure is not Failure.MODEL_NOT_FOUND:
                     raise
