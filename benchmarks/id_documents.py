@@ -1,6 +1,6 @@
 """Accuracy and CPU time of the local ID reader, on bad photos of random fictitious documents.
 
-python -m benchmarks.id_documents [--count 60] [--engines rapidocr tesseract]    
+python -m benchmarks.id_documents [--count 60] [--engines rapidocr tesseract]
 
 It needs Debian's fonts-ocr-b and fonts-liberation.
 """

@@ -3,7 +3,7 @@ It also draws the characters that the ID reader compares with, in Norbert Schwar
 
     uv run --no-project --python .venv --with piper-tts python -m scripts.eval_media
 
-It needs Debian's fonts-ocr-b, fonts-dejavu-core and espeak-ng, and downloads piper's voice en_US-ljspeech (public domain).
+It needs Debian's fonts-ocr-b, fonts-dejavu-core and espeak-ng, and downloads piper's voice en_US-ljspeech.
 """
 
 import base64

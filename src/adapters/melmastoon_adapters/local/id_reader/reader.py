@@ -56,14 +56,9 @@ def read_photo(photo: MatLike, engines: Sequence[Engine], today: date) -> JsonOb
         reads.append({"reader": f"{engine.name}/{rendering + 1}", "mrz": engine.read(strips, rendering)})
         if max(_plausibility(read["mrz"]) for read in reads) < _PERHAPS_A_ZONE:
             raise _no_zone()
-        # Three engines that see the very same characters will not see others in another rendering.
-        if settled(reads, today) or (len(reads) == 3 and len(engines) > 1 and _all_alike(reads)):
+        if settled(reads, today):
             break
     return draft_from(reads, today)
-
-
-def _all_alike(reads: list[JsonObject]) -> bool:
-    return len({Zone.of(read["mrz"]) for read in reads}) == 1
 
 
 def _likeliest(photo: MatLike) -> tuple[Strips, list[str]]:
