@@ -1,0 +1,1 @@
+"""Searches for routes and rosters. They run in worker processes."""

@@ -1,0 +1,1 @@
+"""Housekeeping routes by iterated local search."""

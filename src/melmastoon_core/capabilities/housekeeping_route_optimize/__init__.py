@@ -1,0 +1,1 @@
+"""Who cleans which rooms, and in what order."""
