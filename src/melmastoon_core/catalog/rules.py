@@ -31,6 +31,10 @@ class Rules:
         """Faults that the input schema cannot express. Paths start inside the inputs."""
         return ()
 
+    def extra_timeout_ms(self, inputs: JsonObject) -> float:
+        """What large inputs add to the default timeout. They have not been checked yet."""
+        return 0
+
     def tenant_data_name(self, inputs: JsonObject) -> str | None:
         """The tenant's stored document, such as a fitted model, to load into `Job.tenant_data`."""
         return None

@@ -121,6 +121,7 @@ class RunInference:
 
 def _default_timeout_ms(binding: Binding, request: InferenceRequest) -> float:
     timeout_ms = binding.capability.timeout_ms + time_limit_ms(request.inputs)
+    timeout_ms += binding.rules.extra_timeout_ms(request.inputs)
     if any(step.model is not None and step.model.local for step in binding.steps):
         timeout_ms += LOCAL_MODEL_EXTRA_MS
     return timeout_ms
