@@ -16,7 +16,7 @@ _ARABIC_SCRIPT = {
 }
 _SPELLINGS = str.maketrans({**_ARABIC_SCRIPT, "œ": "oe", "æ": "ae"})
 # Apart, `in` and `out` would be dropped as too common, and arriving would be the same as leaving.
-_TWO_PARTS = re.compile(r"(check|log|sign)(?:s|ed|ing)?[- ](in|out)\b|(wi)[- ](fi)\b|\b(e)-(mail)")
+_TWO_PARTS = re.compile(r"(check|log|sign)(?:ing)?[- ](in|out)\b|(wi)[- ](fi)\b|\b(e)-(mail)")
 _HAS_TWO_PARTS = ("check", "log", "sign", "wi-", "wi f", "e-mail")
 _WORD = re.compile(r"[^\W_]+")
 

@@ -42,6 +42,7 @@ _EARLIER_WEIGHT = 0.8
 _SYNONYMS = [frozenset(terms(" ".join(group))) for group in SYNONYMS]
 
 _ASKS_HOW = re.compile(r"\b(how (do|can|to|should)|command|comment|کیف|چطور|چگونه|څنگه)\b")
+_ASKS_WHAT_IS = re.compile(r"what(?: is| are|'s) (?:an? |the )?(.{1,40})")
 _KINDS_OF_ANSWER = (
     (
         re.compile(r"\b(when|what time|hours|how (late|early)|quand|heures?|horaires?|متی|ساعه|ساعت|وقت|کله|وخت)\b"),
@@ -94,7 +95,10 @@ class _Question(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "_Question":
         text = normalised(text)
-        return cls(bool(_ASKS_HOW.search(text)), [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)])
+        expected = [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)]
+        if thing := _ASKS_WHAT_IS.fullmatch(text.strip(" ?")):
+            expected.append(re.compile(rf"^(an? |the )?{re.escape(thing[1])}( is| are|,|:) "))
+        return cls(bool(_ASKS_HOW.search(text)), expected)
 
     def is_met_by(self, quote: Quote) -> bool:
         return any(pattern.search(normalised(quote.text)) for pattern in self.expected)
@@ -108,11 +112,13 @@ def answer(job: Job) -> JsonObject:
     # `How do I use this?` is about the last question, or else about the page.
     has_subject = any(each.term not in _FRAMING for each in own)
     borrowed = earlier or ("" if has_subject else around)
-    asked = own + _weighted(set(terms(borrowed)) - {each.term for each in own}, places, _EARLIER_WEIGHT)
+    more = _weighted(set(terms(borrowed)) - {each.term for each in own}, places, _EARLIER_WEIGHT)
+    # A route has words that no document uses, and that nobody asked about.
+    asked = own + [each for each in more if earlier or any(each.found_in(place.above) for place in places)]
     best, kind = None, _Question.of(f"{earlier} {question}" if has_subject else question)
     if asked and not courtesy(question):
         # A follow-up may also change the subject, as in `And the pool?`. Its own words must be answered either way.
-        needed = own if has_subject else asked
+        needed = [each for each in (own if has_subject else asked) if each.term not in _FRAMING] or asked
         best = max(_candidates(places, asked, needed, kind, around), key=lambda each: each[0], default=None)
     if best is None:
         return {"answer": without_source(question), "sources": []}
@@ -140,14 +146,15 @@ def _candidates(
     places: Sequence[_Place], asked: list[_Term], needed: list[_Term], question: _Question, around: str
 ) -> Iterator[tuple[float, _Place, int]]:
     page = frozenset(terms(around))
-    top_score = max((place.passage.score for place in places), default=0) or 1
+    # In a small namespace most words of any question are missing, so all its scores are low.
+    top_scores = {each.passage.namespace: each.passage.score for each in sorted(places, key=lambda p: p.passage.score)}
     for place in places:
         similarity = place.passage.similarity or 0
         enough = min([_ENOUGH, *(share for least, share in _ENOUGH_IF_SIMILAR if similarity >= least)])
         is_own = place.passage.namespace != GLOBAL_NAMESPACE
         if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed)):
             continue
-        prior = 0.4 * place.passage.score / top_score + 0.1 * bool(page & place.above)
+        prior = 0.4 * place.passage.score / (top_scores[place.passage.namespace] or 1) + 0.1 * bool(page & place.above)
         prior += 0.2 * _share(asked, (place.heading, 1)) + 0.15 * is_own
         if question.asks_how and any(quote.kind is Kind.CODE for quote in place.quotes):
             prior += 0.08
@@ -158,13 +165,12 @@ def _candidates(
             if _share(needed, (quote.terms, 1), (place.above, 1), (near, 0.8), (place.everything, 0.4)) < enough:
                 continue
             score = prior + _share(asked, (quote.terms, 1), *headings, (near, 0.5), (place.everything, 0.25))
-            score += 0.15 * question.is_met_by(quote)
+            score += 0.25 * question.is_met_by(quote)
             yield score - 0.01 * min(at, 5), place, at
 
 
-def _is_about(place: _Place, asked: list[_Term]) -> bool:
+def _is_about(place: _Place, subject: list[_Term]) -> bool:
     """The platform's pages mention breakfast and parking in passing, which is no answer about a hotel's."""
-    subject = [each for each in asked if each.term not in _FRAMING]
     if any(each.found_in(place.above) for each in subject):
         return True
     if place.passage.similarity is not None:
@@ -197,13 +203,17 @@ def _excerpt(place: _Place, at: int, asked: list[_Term], question: _Question) ->
 
     def belongs(last: Quote, following: Quote) -> bool:
         if _are_siblings(last, following):
-            as_good = _share(asked, (following.terms, 1)) >= _share(asked, (best.terms, 1))
+            as_good = all(each.term in following.terms for each in asked if each.term in best.terms)
             return whole or as_good or best.block != following.block
         if following.kind is not Kind.PROSE:
             return last.kind is Kind.PROSE and (whole or (question.asks_how and following.kind is Kind.CODE))
         on_subject = any(each.term in following.terms for each in subject)
         goes_on = on_subject or (_REFERS_BACK.match(following.text) and not question.is_met_by(best))
-        return end - start < 2 and (whole or (bool(goes_on) and following.block == last.block))
+        return (
+            end - start < 2
+            and last.kind is not Kind.CODE
+            and (whole or (bool(goes_on) and following.block == last.block))
+        )
 
     while end + 1 < len(quotes) and not _is_question(following := quotes[end + 1]):
         limit = _MAX_CHARS if following.kind is Kind.PROSE else _MAX_LISTING_CHARS
