@@ -12,6 +12,7 @@ from melmastoon.testing import ScriptedProvider
 from melmastoon_adapters.capability_folders import BUILT_IN
 from melmastoon_adapters.local import audio
 from melmastoon_adapters.local.audio import RATE, duration_of, pieces, split_for_cloud
+from melmastoon_core.capabilities.audio_transcribe.rules import TranscriptRules
 from melmastoon_core.errors import InvalidInput
 from tests.support import converted_models
 from tests.support.capabilities import failed_graders
@@ -120,6 +121,13 @@ async def test_a_cloud_transcript_must_fit_its_segments(open_ai, tmp_path, chang
     ai = await open_ai(providers={"speech": chirp}, models_dir=tmp_path)
     assert (await ai.complete(KEY, EXAMPLE, tenant="acme")).status == status
     assert chirp.requests[0].task == EXAMPLE
+
+
+def test_a_larger_recording_gets_more_time():
+    rules = TranscriptRules()
+    assert rules.extra_timeout_ms(EXAMPLE) < 10_000
+    assert rules.extra_timeout_ms(inputs(bytes(5_000_000))) > 1_800_000
+    assert rules.extra_timeout_ms({"audio": 7}) == 0
 
 
 def test_a_batch_reports_each_file_on_a_line(tmp_path):

@@ -1,7 +1,9 @@
 """The method `local/whisper`."""
 
+import ctypes
 import functools
 import os
+import platform
 import re
 from pathlib import Path
 
@@ -21,6 +23,7 @@ _PIECE_S = 120
 _WHISPER_CODES = {"prs": "fa", "fas": "fa", "pus": "ps", "pbt": "ps", "ara": "ar", "fra": "fr", "eng": "en"}
 # Without tokenizer.json, faster-whisper would download one.
 _FILES = ("model.bin", "tokenizer.json")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def transcribe(job: Job, speech_model: str | None, models_dir: Path | None) -> JsonObject:
@@ -55,12 +58,19 @@ def _loaded(folder: Path) -> WhisperModel:
     unusable = ModelMissing(f"{folder} holds no whole faster-whisper model. Run: melmastoon models pull speech")
     if not all((folder / name).is_file() for name in _FILES):
         raise unusable
-    # Half of the cores stay free for the server.
-    threads = min(max((os.cpu_count() or 1) // 2, 1), 4)
+    _keep_freed_memory()
+    threads = min(os.cpu_count() or 1, 4)
     try:
         return WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=threads, local_files_only=True)
     except (RuntimeError, ValueError):
         raise unusable from None
+
+
+def _keep_freed_memory() -> None:
+    """glibc maps each layer's 54 MB of attention afresh, and those page faults are a third of the encoder's time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 256 * 2**20)
 
 
 def _whisper_code(tag: str | None, model: WhisperModel) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from melmastoon_core.catalog.media import head_of, media_problems, size_of
 from melmastoon_core.catalog.rules import Job, Rules
 from melmastoon_core.errors import Problem
-from melmastoon_core.json_values import JsonObject
+from melmastoon_core.json_values import JsonObject, lookup
 
 SIGNATURES = {
     "WAV": rb"(RIFF|RF64)....WAVE",
@@ -19,6 +19,7 @@ SIGNATURES = {
 # A recorder that streams cannot know the size, and writes about 2 or 4 GB in its place.
 _UNKNOWN_WAV_SIZE = 0x7F000000
 _WAV_HEADER = 44
+_LEAST_BYTES_PER_S = 750  # Opus at its lowest rate.
 _ROUNDING_S = 0.5
 
 
@@ -34,6 +35,11 @@ class TranscriptRules(Rules):
             if size <= _WAV_HEADER:
                 return [Problem("audio", "The recording holds no sound.")]
         return ()
+
+    def extra_timeout_ms(self, inputs: JsonObject) -> float:
+        """Half of the longest time that a file of this size could play."""
+        data = lookup(inputs, "audio.data")
+        return size_of(data) / _LEAST_BYTES_PER_S * 500 if isinstance(data, str) else 0
 
     def check_output(self, job: Job, output: JsonObject) -> Iterable[Problem]:
         segments = output["segments"]

@@ -27,7 +27,7 @@ _SWITCHED_OFF = ("load_system_dawg", "load_freq_dawg", "load_number_dawg", "load
 _RENDERINGS = ((32, 0, True), (28, -1, True), (32, 1, True), (26, 0, False))
 """The width of a cell, the change to the strokes, and whether words end with their fields."""
 # Where a line of data changes between digits and letters. Tesseract reads a word of one kind far better.
-_BREAKS = {(2, 1): (10, 13, 21, 28), (3, 0): (5,), (3, 1): (8, 15, 18)}
+_BREAKS = {(2, 0): (5,), (2, 1): (10, 13, 21, 28), (3, 0): (5,), (3, 1): (8, 15, 18)}
 
 
 @attrs.frozen
