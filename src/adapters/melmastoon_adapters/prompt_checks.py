@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 import orjson
 
+from melmastoon_adapters.codec import from_wire
 from melmastoon_adapters.compiler import SchemasAndTemplates
+from melmastoon_core.capabilities.internal_capability_register_assist.rules import RegisterAssistRules
 from melmastoon_core.capabilities.internal_prompt_lint.rules import PromptLintRules
+from melmastoon_core.catalog.definition import CapabilityDefinition
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.errors import InvalidInput, Problem
 from melmastoon_core.inference.ports import Validator
@@ -37,15 +40,21 @@ def _check_schema(text: bytes) -> None:
 
 
 def _personal_data(text: str) -> Iterator[tuple[str, int, int]]:
-    try:
-        from melmastoon_adapters.privacy.detect import find_personal_data
-    except ModuleNotFoundError:
-        return iter(())
+    from melmastoon_adapters.privacy.detect import find_personal_data
 
     return ((str(each.type), each.start, each.end) for each in find_personal_data(text))
 
 
 LINTER = StaticLinter(_AdminsSchemas(), _personal_data)
+
+
+def read_definition(draft: JsonObject) -> CapabilityDefinition:
+    return from_wire(draft, CapabilityDefinition)
+
+
+class AssistRules(RegisterAssistRules):
+    def __init__(self) -> None:
+        super().__init__(LINTER, read_definition)
 
 
 class LintRules(PromptLintRules):

@@ -79,7 +79,7 @@ class CheckCapability:
         """`content` has passed the linter."""
         problems = [
             *self._chain(capability),
-            *_limits(capability),
+            *limit_problems(capability),
             *path_problems(capability, content, has_code=self.shipped.has_code(capability)),
         ]
         if capability.example is not None:
@@ -117,7 +117,7 @@ class CheckCapability:
         return None
 
 
-def _limits(capability: Capability) -> Iterator[Problem]:
+def limit_problems(capability: Capability) -> Iterator[Problem]:
     ranges: list[tuple[str, float, float, float]] = [
         ("latencyTargetMs", capability.latency_target_ms, 1, MAX_TIMEOUT_MS),
         ("timeoutMs", capability.timeout_ms, 1, MAX_TIMEOUT_MS),

@@ -34,6 +34,10 @@ class Grader:
             return "needs the value to look for"
         return None
 
+    def __str__(self) -> str:
+        within = f" within {self.tolerance}" if self.tolerance else ""
+        return f"{self.path or 'output'} {self.type} {self.value!r:.200}{within}"
+
     def passes(self, output: JsonObject) -> bool:
         """For every type but `judge`, which needs a model."""
         found = lookup(output, self.path) if self.path else output

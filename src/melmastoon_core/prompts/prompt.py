@@ -20,6 +20,9 @@ class PromptStore(Protocol):
     async def versions(self, tenant_id: str, prompt_id: str) -> list[PromptVersion]:
         """The tenant's own, latest first, and then those of the platform that are or were active."""
 
+    async def in_use(self) -> list[tuple[str, str]]:
+        """The owner and id of every prompt with an active version or a candidate."""
+
     async def add(self, version: PromptVersion) -> PromptVersion:
         """With the next free number, however many authors write at once."""
 
@@ -42,9 +45,9 @@ class Prompt:
         return next(each for each in self.versions if each.stage is Stage.ACTIVE)
 
     @property
-    def suite_id(self) -> str | None:
+    def suite_id(self) -> str:
         """The active version names the suite that gates the next, so no candidate picks its own examiner."""
-        return self.active.content.eval_suite_id or self.capability.eval_suite_id
+        return self.active.content.eval_suite_id or self.capability.eval_suite_id or self.id
 
     def version(self, ref: VersionRef) -> PromptVersion:
         if ref == "active":

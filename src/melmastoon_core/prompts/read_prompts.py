@@ -12,7 +12,7 @@ class PromptHistory:
     prompt_id: str
     capability_key: str
     active_version_id: str
-    eval_suite_id: str | None
+    eval_suite_id: str
     """The suite that gates the next version."""
     versions: list[PromptVersion]
     """The tenant's own, latest first, and then the platform's."""

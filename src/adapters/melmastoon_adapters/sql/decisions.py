@@ -1,6 +1,7 @@
 import attrs
 
 from melmastoon_adapters import codec
+from melmastoon_adapters.sql.catalog_changes import SqlCatalogChanges
 from melmastoon_adapters.sql.changes import SqlChanges
 from melmastoon_adapters.sql.database import Database
 from melmastoon_adapters.sql.outcomes import SqlOutcomes
@@ -17,6 +18,7 @@ class SqlDecisions:
     changes: SqlChanges
     reviews: SqlReviews
     outcomes: SqlOutcomes
+    catalog: SqlCatalogChanges
 
     async def commit(self, settlement: Settlement) -> bool:
         review = settlement.review
@@ -24,6 +26,8 @@ class SqlDecisions:
             self.changes.bump(transaction, REVIEWS)
             if not await self.reviews.close(transaction, review):
                 return False
+            if settlement.change is not None:
+                await self.catalog.apply(transaction, settlement.change)
             if settlement.provenance is not None:
                 self.outcomes.settle(transaction, settlement.provenance, settlement.output)
                 citations = codec.dump(settlement.citations) if settlement.citations else None

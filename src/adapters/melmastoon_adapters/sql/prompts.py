@@ -20,6 +20,9 @@ class SqlPrompts:
         rows = await self.database.fetch(SQL.versions, tenant=tenant_id, prompt=prompt_id)
         return [prompt_version(row) for row in rows]
 
+    async def in_use(self) -> list[tuple[str, str]]:
+        return [(row[0], row[1]) for row in await self.database.fetch(SQL.in_use)]
+
     async def add(self, version: PromptVersion) -> PromptVersion:
         async with self.database.transaction() as transaction:
             # A draft changes nothing that is served, so only the platform's take turns with the folders.

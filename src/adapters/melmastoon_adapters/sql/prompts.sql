@@ -12,3 +12,7 @@ RETURNING number;
 
 -- name: submit
 UPDATE prompt_versions SET stage = 'candidate', trail = :trail WHERE id = :id AND stage = 'draft' RETURNING id;
+
+-- name: in_use
+SELECT DISTINCT tenant_id, prompt_id FROM prompt_versions WHERE stage IN ('active', 'candidate')
+ORDER BY tenant_id, prompt_id;

@@ -9,7 +9,8 @@ SELECT r.review, c.content FROM reviews r LEFT JOIN review_contents c ON c.id = 
 WHERE r.tenant_id = :tenant AND r.id = :id;
 
 -- name: pending_for
-SELECT id FROM reviews WHERE tenant_id = :tenant AND subject_id = :subject AND status = 'pending' AND deadline > :now;
+SELECT id FROM reviews WHERE tenant_id = :tenant AND subject_id = :subject AND status = 'pending' AND deadline > :now
+ORDER BY deadline DESC LIMIT 1;
 
 -- name: pending
 SELECT review FROM reviews

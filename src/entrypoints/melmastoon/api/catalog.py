@@ -1,11 +1,12 @@
 from typing import Unpack
 
-from melmastoon.api.area import Area
+from melmastoon.api.area import LIBRARY, Area
 from melmastoon.api.scope import Who, scope_of
 from melmastoon_adapters.codec import from_wire, patched
 from melmastoon_core.catalog.capability import Capability
 from melmastoon_core.catalog.definition import CapabilityDefinition
 from melmastoon_core.json_values import JsonObject
+from melmastoon_core.reviews.review import Review
 
 
 class Catalog(Area):
@@ -20,3 +21,10 @@ class Catalog(Area):
 
     async def remove(self, key: str, **who: Unpack[Who]) -> None:
         await self.container.change_capability().remove(scope_of(**who), key)
+
+    async def draft(self, description: str, *, tenant: str, subject: str = LIBRARY) -> Review:
+        """Have the assistant draft a capability. Approving this review registers it."""
+        scope = scope_of(tenant, subject)
+        held = await self.container.draft_capability()(scope.actor, description)
+        assert held.review_id is not None
+        return await self.container.read_reviews().one(scope, held.review_id)

@@ -1,13 +1,18 @@
 from pydantic import RootModel
 
-from melmastoon.http.routing import Call, Routes
+from melmastoon.http.routing import Body, Call, Routes
 from melmastoon.http.scope import ScopeQuery
 from melmastoon_adapters.codec import patched
 from melmastoon_core.catalog.capability import Capability
 from melmastoon_core.catalog.definition import CapabilityDefinition
+from melmastoon_core.inference.requests import Result
 from melmastoon_core.json_values import JsonObject
 
 routes = Routes("Catalog")
+
+
+class DescriptionBody(Body):
+    description: str
 
 
 class RowChanges(RootModel[JsonObject], defer_build=True):
@@ -33,3 +38,9 @@ async def change_capability(call: Call, key: str, query: ScopeQuery, body: RowCh
 async def remove_capability(call: Call, key: str, query: ScopeQuery) -> None:
     """Remove a registered capability. Its prompt's history and its provenance stay."""
     await call.container.change_capability().remove(query.scope(call), key)
+
+
+@routes.post("/api/v1/ai/capability-drafts", status=202)
+async def draft_capability(call: Call, body: DescriptionBody) -> Result:
+    """Have the assistant draft a capability. Approving the review that holds the draft registers it."""
+    return await call.container.draft_capability()(call.actor, body.description)

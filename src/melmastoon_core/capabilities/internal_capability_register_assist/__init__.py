@@ -1,0 +1,1 @@
+"""Drafts a capability from a description, for an admin to approve."""
