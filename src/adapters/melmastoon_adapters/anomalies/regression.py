@@ -1,12 +1,15 @@
-"""Logistic regression on each feature's distance from the usual and its two tails, as the core's `terms` gives them."""
+"""Logistic regression on how far an event lies from the ordinary rows. The core's `by_model` computes the same terms."""
 
+import warnings
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold
 
 from melmastoon_core.capabilities.anomaly_detect.features import key_of
 from melmastoon_core.capabilities.anomaly_detect.tenant_models import MAX_FEATURES
@@ -21,23 +24,54 @@ _STRENGTHS = (0.03, 0.1, 0.3, 1.0)
 _FOLDS = 5
 
 
+@attrs.frozen
+class _Ordinary:
+    """What the ordinary rows look like: each feature's centre and spread, and how the features move together."""
+
+    centre: Array
+    scale: Array
+    whitening: Array
+
+    @classmethod
+    def of(cls, values: Array, anomalous: Array) -> "_Ordinary":
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A feature may be in no such row.
+            low, centre, high = np.nan_to_num(np.nanpercentile(values[~anomalous], [25, 50, 75], axis=0))
+            # A flag, or a count that is mostly 0, has no spread between its quartiles.
+            spread = np.where(high > low, (high - low) / 1.349, np.nan_to_num(np.nanstd(values, axis=0)))
+        alone = cls(centre, np.where(spread > 1e-9, spread, 1), np.eye(len(centre)))
+        covariance, _ = ledoit_wolf(alone.distances(values[~anomalous]), assume_centered=True)
+        lower = np.linalg.cholesky(covariance + 0.1 * alone.whitening)
+        return attrs.evolve(alone, whitening=np.linalg.inv(lower))
+
+    def distances(self, values: Array) -> Array:
+        distances: Array = 2 * np.arcsinh(np.nan_to_num((values - self.centre) / self.scale) / 2)
+        return distances
+
+    def terms(self, values: Array) -> Array:
+        each = self.distances(values)
+        together = np.linalg.norm(each @ self.whitening.T, axis=1, keepdims=True)
+        return np.hstack([each, np.maximum(each - 1, 0), np.minimum(each + 1, 0), together])
+
+
 def fit(features: list[dict[str, float]], labels: list[bool]) -> JsonObject:
     names, values = _matrix(features)
     anomalous = np.array(labels, bool)
-    low, centre, high = np.nanpercentile(values, [25, 50, 75], axis=0)
-    # A flag, or a count that is mostly 0, has no spread between its quartiles.
-    scale = np.maximum(np.where(high > low, (high - low) / 1.349, np.nanstd(values, axis=0)), 1e-9)
-    distance = np.arcsinh(np.nan_to_num((values - centre) / scale))
-    terms = np.hstack([distance, np.maximum(distance - 1, 0), np.minimum(distance + 1, 0)])
-
-    strength, unseen = _cross_validated(terms, anomalous)
-    model = _regression(strength).fit(terms, anomalous)
-    weights = model.coef_.reshape(3, -1).T
+    strength, unseen = _cross_validated(values, anomalous)
+    ordinary = _Ordinary.of(values, anomalous)
+    model = _regression(strength).fit(ordinary.terms(values), anomalous)
+    weights = model.coef_[0, :-1].reshape(3, -1).T
     return {
         "features": [
-            {"name": name, "centre": float(centre[at]), "scale": float(scale[at]), "weights": weights[at].tolist()}
+            {
+                "name": name,
+                "centre": float(ordinary.centre[at]),
+                "scale": float(ordinary.scale[at]),
+                "weights": weights[at].tolist(),
+                "whitening": ordinary.whitening[at, : at + 1].tolist(),
+            }
             for at, name in enumerate(names)
         ],
+        "rarityWeight": float(model.coef_[0, -1]),
         # Shifted, so that a score of 0.5 is the best cut however rare anomalies are.
         "intercept": float(model.intercept_[0] - _best_cut(unseen, anomalous)),
         "rocAuc": round(float(roc_auc_score(anomalous, unseen)), 4),
@@ -70,14 +104,16 @@ def _regression(strength: float) -> Any:
     return LogisticRegression(C=strength, max_iter=500)
 
 
-def _cross_validated(terms: Array, anomalous: Array) -> tuple[float, Array]:
+def _cross_validated(values: Array, anomalous: Array) -> tuple[float, Array]:
     """The most cautious strength whose loss is within a standard error of the best, and its logits for unseen rows."""
     folds = StratifiedKFold(min(_FOLDS, anomalous.sum(), (~anomalous).sum()), shuffle=True, random_state=0)
-    logits = [
-        cross_val_predict(_regression(strength), terms, anomalous, cv=folds, method="decision_function")
-        for strength in _STRENGTHS
-    ]
-    losses = np.logaddexp(0, np.where(anomalous, -1, 1) * np.array(logits))
+    logits = np.zeros((len(_STRENGTHS), len(values)))
+    for seen, unseen in folds.split(values, anomalous):
+        terms = _Ordinary.of(values[seen], anomalous[seen]).terms(values)
+        for index, strength in enumerate(_STRENGTHS):
+            model = _regression(strength).fit(terms[seen], anomalous[seen])
+            logits[index, unseen] = model.decision_function(terms[unseen])
+    losses = np.logaddexp(0, np.where(anomalous, -1, 1) * logits)
     best = losses[losses.mean(axis=1).argmin()]
     chosen = int(np.argmax(losses.mean(axis=1) <= best.mean() + best.std() / np.sqrt(len(best))))
     return _STRENGTHS[chosen], logits[chosen]

@@ -30,7 +30,7 @@ def replay(table: Table, rooms: Array, prior_days: float) -> Array:
                 change = _robust_ridge(table.columns[:, sample][known], missed[:, sample][known], weight)
                 served = slice(origin, origin + _REFIT_DAYS)
                 forecast[served, leads] += table.columns[served, leads] @ change
-    return forecast
+    return np.maximum(forecast, table.least)
 
 
 def _robust_ridge(columns: Array, target: Array, weight: Array) -> Array:

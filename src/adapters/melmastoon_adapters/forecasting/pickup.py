@@ -99,4 +99,6 @@ def pickup_table(rooms: Array, books: Books, seasonal: Array) -> Table:
             (np.maximum(base - ceiling, 0), -0.7),
             (around - on_books, 0.1 * later),
         ],
+        # A group on the books counts in full, even if the hotel has never had so many guests.
+        least=survivors,
     )

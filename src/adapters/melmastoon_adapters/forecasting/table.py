@@ -20,16 +20,19 @@ class Table:
     prior: Array
     """The weights to use where the past says nothing, by lead and column."""
 
+    least: Array | float = -np.inf
+    """No forecast is lower."""
+
     def forecast(self, weights: Array) -> Array:
         forecast: Array = self.base + (self.columns * weights).sum(axis=-1)
         return forecast
 
 
-def table_of(base: Array, columns: list[tuple[Array, Array | float]]) -> Table:
+def table_of(base: Array, columns: list[tuple[Array, Array | float]], least: Array | float = -np.inf) -> Table:
     """Each column comes with its prior weight. One that cannot be known yet is NaN, and adds nothing."""
     stacked = np.stack([np.broadcast_to(column, base.shape) for column, _ in columns], axis=-1)
     prior = np.stack([np.broadcast_to(weight, base.shape[1:]) for _, weight in columns], axis=-1)
-    return Table(base, np.nan_to_num(stacked), prior)
+    return Table(base, np.nan_to_num(stacked), prior, least)
 
 
 def days_ahead(origins: int, horizon: int) -> Days:

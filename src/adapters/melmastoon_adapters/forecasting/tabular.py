@@ -67,4 +67,5 @@ def forecast(job: Job) -> JsonObject:
     slope = scale.slope(replayed)
     errors = (at(rooms, days_ahead(len(rooms), horizon)) - replayed) / slope
     expected = np.maximum(replayed[-1], at_least)
-    return forecast_of(job.inputs, last, expected, half_widths(errors, untested_width(history)) * slope[-1], basis)
+    widths = half_widths(errors, untested_width(history)) * slope[-1]
+    return forecast_of(job.inputs, last, expected, np.maximum(widths, 0.5), basis)

@@ -1,6 +1,8 @@
 """The method `local/logistic-regression`: a tenant's fitted model, which is plain numbers."""
 
 import math
+import operator
+from collections.abc import Sequence
 
 from melmastoon_core.capabilities.anomaly_detect.features import by_key, features_of, key_of
 from melmastoon_core.capabilities.anomaly_detect.signs import ANOMALOUS_FROM, SIGNS, Sign, combined, risks
@@ -19,12 +21,6 @@ def model_name(kind: str) -> str:
     return MODELS + kind.lower()
 
 
-def terms(value: float, centre: float, scale: float) -> tuple[float, float, float]:
-    """How far a value lies from the usual, compressed so that no outlier rules; then its high and its low tail."""
-    distance = math.asinh((value - centre) / scale)
-    return distance, max(distance - 1, 0), min(distance + 1, 0)
-
-
 def signs_unknown_to(model: JsonObject | None) -> list[Sign]:
     """A rule goes on applying until the model has learnt from its feature."""
     learnt = {key_of(each["name"]) for each in model["features"]} if model else set()
@@ -36,22 +32,11 @@ def by_model(job: Job) -> JsonObject:
         raise AttemptFailed(Failure.NOT_APPLICABLE, "No model is fitted for this kind.")
     features = features_of(job.inputs)
     given = by_key(features)
-    pushes, missing = [], []
-    for feature in model["features"]:
-        if (value := given.get(key_of(feature["name"]))) is None:
-            missing.append(feature["name"])
-        else:
-            parts = terms(value, feature["centre"], feature["scale"])
-            pushes.append((sum(a * b for a, b in zip(parts, feature["weights"], strict=True)), value, feature))
-    if len(missing) > len(pushes):
+    missing = [each["name"] for each in model["features"] if key_of(each["name"]) not in given]
+    if 2 * len(missing) > len(model["features"]):
         raise AttemptFailed(Failure.NOT_APPLICABLE, "Most of the model's features are missing.")
-    score = _score(model["intercept"] + sum(push for push, _, _ in pushes))
-    strongest = sorted((each for each in pushes if each[0] > 0), key=lambda each: -each[0])[:_REASONS]
-    reasons = [
-        f"{feature['name']} is {value:g}, {'above' if value > feature['centre'] else 'below'} the usual "
-        f"{feature['centre']:.4g}, which raises the score."
-        for _, value, feature in strongest
-    ]
+    logit, reasons = _weighed(model, [given.get(key_of(each["name"]), each["centre"]) for each in model["features"]])
+    score = _score(logit)
     if found := [each for each in risks(features, signs_unknown_to(model)) if each[0] > 0]:
         score = combined([score, *(risk for risk, _ in found)])
         reasons = [*(reason for _, reason in found), *reasons]
@@ -60,6 +45,35 @@ def by_model(job: Job) -> JsonObject:
     if missing:
         reasons.append(f"Not given, so taken as usual: {', '.join(missing[:5])}{', ...' * (len(missing) > 5)}.")
     return {"score": score, "reasons": reasons}
+
+
+def _weighed(model: JsonObject, values: list[float]) -> tuple[float, list[str]]:
+    """The logit, and the features that raise it most."""
+    features = model["features"]
+    # From the ordinary rows' median, compressed so that no one outlier rules.
+    distances = [
+        2 * math.asinh((value - f["centre"]) / f["scale"] / 2) for value, f in zip(values, features, strict=True)
+    ]
+    # Each tail has a weight of its own, since too little may be as telling as too much.
+    pushes = [
+        _dot(f["weights"], (each, max(each - 1, 0), min(each + 1, 0)))
+        for each, f in zip(distances, features, strict=True)
+    ]
+    # The Mahalanobis distance, which notices a mix of values that ordinary rows do not have.
+    rarity = math.hypot(*(_dot(f["whitening"], distances) for f in features))
+    strongest = sorted(range(len(features)), key=lambda at: -pushes[at])[:_REASONS]
+    reasons = [
+        f"{features[at]['name']} is {values[at]:g}, {'above' if distances[at] > 0 else 'below'} the usual "
+        f"{features[at]['centre']:.4g}, which raises the score."
+        for at in strongest
+        if pushes[at] > 0
+    ]
+    return model["intercept"] + sum(pushes) + model["rarityWeight"] * rarity, reasons
+
+
+def _dot(weights: Sequence[float], values: Sequence[float]) -> float:
+    total: float = sum(map(operator.mul, weights, values))
+    return total
 
 
 def _score(logit: float) -> float:

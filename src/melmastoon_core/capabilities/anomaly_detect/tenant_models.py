@@ -23,7 +23,7 @@ _KIND = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 class Fitter(Protocol):
     async def fit(self, features: list[dict[str, float]], labels: list[bool]) -> JsonObject:
-        """`features`, `intercept`, `rocAuc` and `averagePrecision`. Raises InvalidInput for unusable features."""
+        """What `by_model` reads, with `rocAuc` and `averagePrecision`. Raises InvalidInput for unusable features."""
 
 
 @attrs.frozen
