@@ -5,6 +5,7 @@ Every pattern does bounded work at each position, and text with no `@` and no lo
 
 import ipaddress
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Iterator
 
@@ -12,8 +13,10 @@ from melmastoon_adapters.privacy.spans import Kind, Span, merged
 
 __all__ = ["Kind", "Span", "find_personal_data"]
 
-_LONG_NUMBER = re.compile(r"[0-9](?:[-./ ()A-Z]{0,3}[0-9]){3,}+")
-_HARMLESS = re.compile(r"\d{4}(?:-\d\d-\d\d(?:T\d\d)?)?|\d{1,4}\.\d\d")
+# A text's shape has 0 for each digit and A for each capital. Searching that is several times faster.
+_SHAPE = bytes.maketrans((string.digits + string.ascii_uppercase).encode(), b"0" * 10 + b"A" * 26)
+_LONG_NUMBER = re.compile(rb"0(?:[-./ ()A]{0,3}+0){3,}+")
+_HARMLESS = frozenset({b"0000", b"0000-00-00", b"0000-00-00A00", b"00.00", b"000.00", b"0000.00"})
 # Other scripts' digits, the spaces and dashes of typesetting, direction marks, and full-width signs.
 _UNUSUAL = re.compile(r"[^\D0-9]|[\xa0\u2007\u2009\u202f\u200e\u200f\u202a-\u202e\u2066-\u2069\u2010-\u2013\u2212＠＋]")
 _ESCAPE = re.compile(r"\\[\\nrt]")
@@ -37,12 +40,11 @@ def find_personal_data(text: str) -> list[Span]:
         finders.append(_emails)
     if "<" in text:
         finders.append(_machine_lines)
-    if "::" in text or text.count(":") >= 7:
+    shape = text.encode("ascii", "replace").translate(_SHAPE)
+    if (colons := shape.count(b":")) >= 7 or (colons > 1 and b"::" in shape):
         finders.append(_ipv6)
-    for number in _LONG_NUMBER.finditer(text):
-        if not _HARMLESS.fullmatch(number[0]):
-            finders += (_ibans, _ipv4, _numbers)
-            break
+    if not _HARMLESS.issuperset(_LONG_NUMBER.findall(shape)):
+        finders += (_ibans, _ipv4, _numbers)
     if not finders:
         return []
     # In JSON inside a prompt, the `n` of a line break would pass for the start of the next word.

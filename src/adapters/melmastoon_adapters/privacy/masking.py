@@ -45,7 +45,7 @@ class Masking:
         else:
             masked, placeholders = _masked(request, texts)
         if placeholders is None:
-            return await self.inner.generate(model, request, on_text)
+            return await self.inner.generate(model, masked, on_text)
         in_json = request.output_format is not None or request.task is not None
         sink = RestoringSink(placeholders, on_text, in_json=in_json) if on_text else None
         try:

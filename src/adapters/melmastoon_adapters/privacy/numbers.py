@@ -76,7 +76,8 @@ def _in_run(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _starting_at(text: str, groups: list[re.Match[str]], start: int) -> tuple[Span | None, int]:
     first = groups[0][0]
-    if start and text[start - 1] in ".-/" and text[start - 2 : start - 1].isdigit() and len(first) != 4:
+    joined_by = text[start - 1] if text[start - 2 : start - 1].isdigit() else None
+    if joined_by == "." or (joined_by in ("-", "/") and len(first) != 4 and len(first) < 9):
         return None, 1
     if len(first) == 4 or len(first) >= 13:
         for size in (4, 5, 3, 1):

@@ -10,7 +10,8 @@ import orjson
 from melmastoon_core.inference.models import OutputFormat
 from melmastoon_core.json_values import JsonObject
 
-_FORMATS = frozenset({"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"})
+# Not `email` or `ipv4`: a model held to those would invent an address in place of copying a masked one's placeholder.
+_FORMATS = frozenset({"date-time", "time", "date", "duration", "hostname", "uuid"})
 _RANGES = frozenset({"minimum", "maximum"})
 _EXACT_RANGES = frozenset({"exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
 _COUNTS = frozenset({"minItems", "maxItems"})
