@@ -60,6 +60,7 @@ async def test_a_bad_file_names_its_cause_and_the_rest_go_on(ai, tmp_path):
         "deep.html": ("<div>" * 3000 + "x", "nested"),
         "huge.txt": (bytes(25_000_001), "25 MB"),
         "long.txt": ("word " * 400_001, "2,000,000"),
+        "choppy.md": ("# a\nb\n" * 10_001, "sections"),
         "sheet.xlsx": (b"PK", ".docx"),
     }
     write(tmp_path, {**{name: content for name, (content, _) in bad.items()}, "good.md": MARKDOWN})

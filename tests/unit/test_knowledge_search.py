@@ -111,7 +111,7 @@ async def test_a_new_model_embeds_again_and_vectors_are_never_mixed(open_ai, sto
     assert (await ai.knowledge.namespaces(tenant="acme")).items[0].embedded == 3
 
 
-async def test_a_document_closed_while_it_is_embedded_stays_closed(open_ai, tmp_path):
+async def test_a_document_closed_while_it_is_embedded_stays_closed(open_ai):
     embedder = HashingEmbedder()
     ai = await open_ai(overrides={"embedder": embedder})
     await ai.knowledge.add([Document(id="a", text="One.", customers=True)], tenant="acme")

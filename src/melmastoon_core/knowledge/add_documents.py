@@ -10,7 +10,7 @@ from melmastoon_core.knowledge.chunking import prepared
 from melmastoon_core.knowledge.embed_documents import EmbedDocuments
 from melmastoon_core.knowledge.namespaces import owner_for_writing
 from melmastoon_core.knowledge.ports import Documents
-from melmastoon_core.knowledge.values import MAX_TEXT_CHARS, MAX_TITLE_CHARS, Document, Entry
+from melmastoon_core.knowledge.values import MAX_CHUNKS, MAX_TEXT_CHARS, MAX_TITLE_CHARS, Document, Entry
 
 
 @attrs.frozen
@@ -34,6 +34,8 @@ class AddDocuments:
                 amended.append(document)
         if rewritten:
             ready = await prepared(rewritten)
+            if crowded := [each.document.id for each in ready if len(each.chunks) > MAX_CHUNKS]:
+                raise TooLarge(f"{crowded[0]!r} has over {MAX_CHUNKS:,} sections. Split it.")
             if not embed_later:
                 # Without a model they are found by keywords, and get their vectors when one arrives.
                 with contextlib.suppress(Misconfigured):

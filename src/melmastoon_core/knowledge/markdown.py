@@ -40,7 +40,8 @@ class Block:
 
 
 def blocks_of(text: str) -> Iterator[Block]:
-    lines = [line.rstrip() for line in _FRONT_MATTER.sub("", "\n".join(text.splitlines())).split("\n")]
+    text = _FRONT_MATTER.sub("", "\n".join(text.replace("\xa0", " ").splitlines()))
+    lines = [line.rstrip() for line in text.split("\n")]
     at = 0
     while at < len(lines):
         line, following = lines[at], lines[at + 1] if at + 1 < len(lines) else ""

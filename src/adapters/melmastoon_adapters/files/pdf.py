@@ -54,16 +54,19 @@ def _markdown(lines: list[_Line]) -> Iterator[str]:
         usage[line.size] += len(line.text)
     body = usage.most_common(1)[0][0]
     larger = sorted((size for size in usage if size > body * _HEADING_SCALE), reverse=True)
-    before = None
+    before: _Line | None = None
     for line in lines:
-        new_page = before is None or before.page != line.page
         # With no headings to cite, the page says where a passage is.
-        if new_page and not larger and lines[-1].page > 1:
+        if (before is None or before.page != line.page) and not larger and lines[-1].page > 1:
             yield f"\n\n## Page {line.page}"
-        runs_on = before and not new_page and 0 <= before.bottom - line.bottom <= line.size * _PARAGRAPH_GAP
+        runs_on = before is not None and _runs_on(before, line)
         if line.size in larger and len(line.text) <= _MAX_HEADING_CHARS:
-            wrapped = runs_on and before and before.size == line.size
+            wrapped = runs_on and before is not None and before.size == line.size
             yield f" {line.text}" if wrapped else f"\n\n{'#' * min(larger.index(line.size) + 1, 6)} {line.text}"
         else:
             yield f"\n{line.text}" if runs_on else f"\n\n{line.text}"
         before = line
+
+
+def _runs_on(before: _Line, line: _Line) -> bool:
+    return before.page == line.page and 0 <= before.bottom - line.bottom <= line.size * _PARAGRAPH_GAP

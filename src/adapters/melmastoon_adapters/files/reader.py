@@ -1,7 +1,8 @@
 import asyncio
-import pkgutil
 from pathlib import PurePosixPath
+from typing import Any
 
+from melmastoon_adapters.files.text import from_text
 from melmastoon_adapters.workers.pool import Workers
 from melmastoon_core.errors import TooLarge
 from melmastoon_core.inference.models import AttemptFailed
@@ -53,16 +54,13 @@ class FileReaders:
         title = title_of(text) or declared or path.stem.replace("_", " ")
         return " ".join(title.split())[:MAX_TITLE_CHARS], text
 
-    async def _parse(self, function: str, data: bytes) -> tuple[str, str]:
-        parsed: tuple[str, str]
+    async def _parse(self, function: str, data: bytes) -> Any:
         if function == _PLAIN:
-            parsed = await asyncio.to_thread(lambda: pkgutil.resolve_name(function)(data))
-            return parsed
+            return await asyncio.to_thread(from_text, data)
         try:
             async with self._turn, asyncio.timeout(_TIMEOUT_S):
-                parsed = await self._pool.call(function, data)
+                return await self._pool.call(function, data)
         except TimeoutError:
             raise TooLarge(f"The file could not be read in {_TIMEOUT_S} seconds. Split it.") from None
         except AttemptFailed as error:
             raise UnreadableFile("The file is damaged: its reader crashed.") from error
-        return parsed

@@ -90,6 +90,7 @@ class _Question(NamedTuple):
     """The kind of answer that is wanted."""
 
     asks_how: bool
+    asks_what_is: bool
     expected: list[re.Pattern[str]]
 
     @classmethod
@@ -98,7 +99,7 @@ class _Question(NamedTuple):
         expected = [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)]
         if thing := _ASKS_WHAT_IS.fullmatch(text.strip(" ?")):
             expected.append(re.compile(rf"^(an? |the )?{re.escape(thing[1])}( is| are|,|:) "))
-        return cls(bool(_ASKS_HOW.search(text)), expected)
+        return cls(bool(_ASKS_HOW.search(text)), bool(thing), expected)
 
     def is_met_by(self, quote: Quote) -> bool:
         return any(pattern.search(normalised(quote.text)) for pattern in self.expected)
@@ -155,7 +156,10 @@ def _candidates(
         if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed)):
             continue
         prior = 0.4 * place.passage.score / (top_scores[place.passage.namespace] or 1) + 0.1 * bool(page & place.above)
-        prior += 0.2 * _share(asked, (place.heading, 1)) + 0.15 * is_own
+        prior += 0.35 * _share(asked, (place.heading, 1)) + 0.2 * is_own
+        if question.asks_what_is and place.passage.heading == place.passage.title:
+            # A page opens by saying what its subject is.
+            prior += 0.2 * _share(asked, (place.heading, 1))
         if question.asks_how and any(quote.kind is Kind.CODE for quote in place.quotes):
             prior += 0.08
         for at, quote in enumerate(place.quotes):

@@ -1,6 +1,6 @@
 """Exact search by cosine.
 
-A vector is stored as signed bytes. Their products add up exactly in float32, in any order, so a score does not depend
+A vector is signed bytes, on disk and in memory. Their products add up exactly in float32, in any order, so a score does not depend
 on where its row lies.
 """
 
@@ -36,9 +36,8 @@ class VectorIndex:
     def put(self, slot: int, vector: bytes) -> None:
         """Slots rise. Those that are passed over match nothing."""
         skipped = slot - len(self._scales)
-        row, scale = _unpacked(vector)
-        self._rows += bytearray(row.nbytes * skipped) + row.tobytes()
-        self._scales.extend([*[0.0] * skipped, scale])
+        self._rows += bytes(self._dimensions * skipped) + vector
+        self._scales.extend([*[0.0] * skipped, _unpacked(vector)[1]])
 
     def remove(self, slots: range) -> None:
         for slot in slots:
@@ -46,7 +45,8 @@ class VectorIndex:
 
     def similarities(self, query: bytes) -> NDArray[np.float64]:
         row, scale = _unpacked(query)
-        products = np.frombuffer(self._rows, np.float32).reshape(-1, self._dimensions) @ row
+        # Not `@`, which needs the rows as floats and keeps a BLAS thread spinning on every core.
+        products = np.einsum("ij,j", np.frombuffer(self._rows, np.int8).reshape(-1, self._dimensions), row)
         return np.asarray(products * np.asarray(self._scales) * scale)
 
 

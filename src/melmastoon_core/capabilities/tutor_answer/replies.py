@@ -13,6 +13,7 @@ NO_ANSWER = {
 _COURTESIES = (
     (word_set("hello hi hey good morning afternoon evening there"), "Hello! What would you like to know?"),
     (word_set("thanks thank you very much a lot ok okay great bye goodbye"), "You are welcome."),
+    (word_set("what can you do who are help me"), "I answer questions from the documents that I can read."),
     (word_set("bonjour bonsoir salut"), "Bonjour ! Que souhaitez-vous savoir ?"),
     (word_set("merci beaucoup bien au revoir"), "Je vous en prie."),
     (word_set("مرحبا أهلا السلام عليكم صباح مساء الخير"), "مرحباً! ماذا تود أن تعرف؟"),
@@ -25,7 +26,7 @@ _COURTESIES = (
 
 
 def courtesy(message: str) -> str | None:
-    """The reply to a message that only greets or thanks."""
+    """The reply to a message that only greets, thanks or asks for help."""
     words = set(words_of(message))
     return next((reply for known, reply in _COURTESIES if words and words <= known), None)
 
