@@ -70,7 +70,7 @@ def _renamed(cls: Any) -> dict[str, Any]:
 def _exactly(kind: type) -> Any:
     def structure(value: Any, _: Any) -> Any:
         if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
-            raise TypeError
+            raise TypeError("the wrong type")
         return value
 
     return structure
@@ -86,7 +86,7 @@ def _only(kinds: Any, structure: Callable[[Any, Any], Any]) -> Any:
 
     def checked(value: Any, kind: Any) -> Any:
         if not isinstance(value, kinds) or isinstance(value, bool):
-            raise TypeError
+            raise TypeError("the wrong type")
         return structure(value, kind)
 
     return checked

@@ -67,7 +67,7 @@ class ReportActivity:
             periods={at: over_time.get(at, Counts()) for at in (start + period * n for n in range(periods))},
             capabilities=[
                 CapabilityActivity(
-                    key=key, counts=counts, p95_at_most_ms=_p95(latencies[key]), target_ms=targets.get(key)
+                    key=key, counts=counts, p95_at_most_ms=p95_bound(latencies[key]), target_ms=targets.get(key)
                 )
                 for key, counts in sorted(by_key.items())
             ],
@@ -79,7 +79,7 @@ class ReportActivity:
         )
 
 
-def _p95(buckets: Counter[int]) -> int | None:
+def p95_bound(buckets: Counter[int]) -> int | None:
     left = math.ceil(buckets.total() * 0.95)
     for bucket in sorted(+buckets):
         if (left := left - buckets[bucket]) <= 0:

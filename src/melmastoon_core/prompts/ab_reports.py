@@ -10,7 +10,7 @@ from melmastoon_core.catalog.scope import Scope
 from melmastoon_core.catalog.store import CatalogChanges
 from melmastoon_core.clock import Clock
 from melmastoon_core.errors import NotFound
-from melmastoon_core.inference.activity import _p95 as p95_bound
+from melmastoon_core.inference.activity import p95_bound
 from melmastoon_core.prompts.ab_test import AbArm, AbTest
 from melmastoon_core.prompts.prompt import FindPrompt
 

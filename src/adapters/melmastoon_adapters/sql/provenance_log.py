@@ -7,6 +7,7 @@ import attrs
 import orjson
 
 from melmastoon_adapters import codec
+from melmastoon_adapters.sql.ab_tests import count_arms
 from melmastoon_adapters.sql.database import Database, Transaction
 from melmastoon_adapters.sql.events import SqlEvents
 from melmastoon_adapters.sql.queries import Queries
@@ -57,6 +58,7 @@ class ProvenanceLog:
         ends = ((tenant_id, *heads[tenant_id]) for tenant_id in {record.tenant_id for record in records})
         transaction.insert(SQL.move_heads, [(t, writer.id, n, seals.of_head(t, writer.id, n, s)) for t, n, s in ends])
         count_usage(transaction, records)
+        count_arms(transaction, records)
         self._events.add(transaction, events)
 
     async def get(self, tenant_id: str, provenance_id: str) -> Provenance | None:

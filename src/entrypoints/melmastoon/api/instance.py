@@ -23,6 +23,7 @@ from melmastoon_core.json_values import JsonObject
 
 if TYPE_CHECKING:
     from melmastoon.container import Container
+    from melmastoon_adapters.privacy.redact import Redacted
 
 
 class RequestOptions(TypedDict, total=False):
@@ -91,6 +92,10 @@ class Melmastoon(Area):
 
     async def provenance(self, provenance_id: str, *, tenant: str) -> Provenance:
         return await self.container.read_records().provenance(host(tenant), provenance_id)
+
+    async def redact(self, text: str) -> "Redacted":
+        """The text with placeholders for its personal data, and where that stood. Nothing is stored."""
+        return await self.container.redact()(host(LIBRARY), text)
 
     async def capabilities(self, *, tenant: str) -> list[ListedCapability]:
         return await self.container.list_capabilities()(host(tenant))
