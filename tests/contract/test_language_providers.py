@@ -205,6 +205,16 @@ async def test_a_schema_is_reduced_for_each_provider(ask, upstream, name):
     assert not any(word in upstream.requests[0].text for word in ("$schema", "$ref", '"maxLength":'))
 
 
+async def test_a_stream_is_not_made_to_hold_nulls_that_its_schema_forbids(ask, upstream):
+    schema = {"type": "object", "properties": {"note": {"type": "string"}}}
+    await ask("openai", {}, streamed=True, output_format=OutputFormat("f", schema))
+    assert upstream.requests[0].json["response_format"]["json_schema"] == {
+        "name": "f",
+        "strict": False,
+        "schema": schema,
+    }
+
+
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
 async def test_a_schema_that_cannot_be_enforced_is_told_to_the_model(ask, upstream, name):
     await ask(name, {}, output_format=OutputFormat("f", {"type": "object", "additionalProperties": {"type": "number"}}))

@@ -9,7 +9,7 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterator
 
-from melmastoon_adapters.privacy.spans import Kind, Span, merged
+from melmastoon_adapters.privacy.spans import Kind, Span, merged, replaced
 
 __all__ = ["Kind", "Span", "find_personal_data"]
 
@@ -53,7 +53,7 @@ def find_personal_data(text: str) -> list[Span]:
     for finder in finders:
         if found := merged(list(finder(text))):
             spans += found
-            text = _blanked(text, found)
+            text = replaced(text, found, lambda span: "~" * (span.end - span.start))
     return merged(spans)
 
 
@@ -62,14 +62,6 @@ def _usual(found: re.Match[str]) -> str:
     if char.isdecimal():
         return str(unicodedata.decimal(char))
     return {"＠": "@", "＋": "+"}.get(char) or ("-" if unicodedata.category(char) in ("Pd", "Sm") else " ")
-
-
-def _blanked(text: str, spans: list[Span]) -> str:
-    parts, at = [], 0
-    for span in spans:
-        parts += (text[at : span.start], "~" * (span.end - span.start))
-        at = span.end
-    return "".join([*parts, text[at:]])
 
 
 def _emails(text: str) -> Iterator[Span]:

@@ -60,8 +60,9 @@ class Masking:
 
 
 def _texts(request: ModelRequest) -> list[str]:
-    texts = [message.text for message in request.messages]
+    texts = []
     for message in request.messages:
+        texts.append(message.text)
         for call in message.tool_calls:
             # Whole too, since a field's name may be the cue for its value.
             texts += (call.arguments, *texts_in(_parsed(call.arguments)))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from melmastoon_adapters.privacy.known_values import KnownValues
-from melmastoon_adapters.privacy.spans import Kind, Span, merged
+from melmastoon_adapters.privacy.spans import Kind, Span, merged, replaced
 from melmastoon_core.inference.models import TextSink
 
 # A model that writes Dari or Arabic may turn the number into that script's digits.
@@ -35,11 +35,10 @@ class Placeholders:
         return merged([*self._found.get(text, ()), *self._known.find(text)])
 
     def mask(self, text: str, spans: list[Span] | None = None) -> str:
-        parts, at = [], 0
-        for span in self.spans_in(text) if spans is None else spans:
-            parts += (text[at : span.start], self._name(self._known.meant_by(text[span.start : span.end]), span.type))
-            at = span.end
-        return "".join([*parts, text[at:]])
+        def name_of(span: Span) -> str:
+            return self._name(self._known.meant_by(text[span.start : span.end]), span.type)
+
+        return replaced(text, self.spans_in(text) if spans is None else spans, name_of)
 
     def restore(self, text: str, *, in_json: bool) -> str:
         def value_of(found: re.Match[str]) -> str:

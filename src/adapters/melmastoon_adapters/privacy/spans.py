@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from enum import StrEnum
 
 import attrs
@@ -34,3 +35,12 @@ def merged(spans: list[Span]) -> list[Span]:
         elif span.end > joined[-1].end:
             joined[-1] = attrs.evolve(joined[-1], end=span.end)
     return joined
+
+
+def replaced(text: str, spans: list[Span], replacement: Callable[[Span], str]) -> str:
+    parts: list[str] = []
+    at = 0
+    for span in spans:
+        parts += (text[at : span.start], replacement(span))
+        at = span.end
+    return "".join([*parts, text[at:]])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import attrs
 from yarl import URL
 
 from melmastoon_adapters.providers import failures, schemas
@@ -53,7 +54,11 @@ class OpenAi:
         }
         if reduced := self._reductions.of(request.output_format):
             assert request.output_format is not None
-            described = {"name": request.output_format.name, "strict": True, "schema": reduced.schema}
+            described: JsonObject = {"name": request.output_format.name, "strict": True, "schema": reduced.schema}
+            if on_text is not None and reduced.original is not None:
+                # Strict mode writes null for each field left out, and what a stream has sent cannot be mended.
+                described |= {"strict": False, "schema": reduced.original}
+                reduced = attrs.evolve(reduced, original=None)
             body["response_format"] = (
                 {"type": "json_schema", "json_schema": described} if reduced.schema else {"type": "json_object"}
             )
