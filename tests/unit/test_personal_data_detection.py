@@ -30,6 +30,7 @@ FOUND = [
     ("account", "Account no. «0012-345678-01» at Azizi Bank"),
     ("ip", "From «203.0.113.7»:443, «8.8.8.8» and «2001:db8::8a2e:370:7334»."),
     ("document", "Passport «P01234567», issued 2020-01-05. Passeport n° «12AB34567»"),
+    ("ip", "Seen at «fd1a:b:c:d:e:f:a:b»"),
     ("document", "Reisepass «C01X00T47»"),
     ("document", '{"passport_number": "«123456789»"}'),
     ("document", "تذکره «۱۴۰۰-۰۱۰۱-۱۲۳۴۵»، رقم جواز السفر «A1234567»"),

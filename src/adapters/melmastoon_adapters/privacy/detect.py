@@ -16,6 +16,7 @@ __all__ = ["Kind", "Span", "find_personal_data"]
 # A text's shape has 0 for each digit and A for each capital. Searching that is several times faster.
 _SHAPE = bytes.maketrans((string.digits + string.ascii_uppercase).encode(), b"0" * 10 + b"A" * 26)
 _LONG_NUMBER = re.compile(rb"0(?:[-./ ()A]{0,3}+0){3,}+")
+_COLONS = re.compile(rb":(?:[0Aa-f]{1,4}:[0Aa-f]{1,4})?:")
 _HARMLESS = frozenset({b"0000", b"0000-00-00", b"0000-00-00A00", b"00.00", b"000.00", b"0000.00"})
 # Other scripts' digits, the spaces and dashes of typesetting, direction marks, and full-width signs.
 _UNUSUAL = re.compile(r"[^\D0-9]|[\xa0\u2007\u2009\u202f\u200e\u200f\u202a-\u202e\u2066-\u2069\u2010-\u2013\u2212＠＋]")
@@ -41,7 +42,7 @@ def find_personal_data(text: str) -> list[Span]:
     if "<" in text:
         finders.append(_machine_lines)
     shape = text.encode("ascii", "replace").translate(_SHAPE)
-    if (colons := shape.count(b":")) >= 7 or (colons > 1 and b"::" in shape):
+    if _COLONS.search(shape):
         finders.append(_ipv6)
     if not _HARMLESS.issuperset(_LONG_NUMBER.findall(shape)):
         finders += (_ibans, _ipv4, _numbers)
