@@ -56,6 +56,7 @@ async def test_the_answer_is_the_few_plain_sentences_that_answer(open_ai):
         "Could I borrow an umbrella?": "Yes, ask at reception.",
         "How much is the suite?": "The suite is 1,200 a night: see the list (https://hotel.example/rates).",
         "When is breakfast served?": NO_ANSWER["en"],
+        "Is there a gym?": NO_ANSWER["en"],
         "أين المسبح؟": NO_ANSWER["ar"],
         "Thank you!": "You are welcome.",
     }.items():
@@ -104,6 +105,7 @@ async def test_a_models_answer_without_a_source_is_not_passed_on(open_ai):
 )
 async def test_an_invented_source_number_or_link_fails_the_attempt(open_ai, answer, sources, stands):
     ai, _ = await hotel(open_ai, {"answer": answer, "sources": sources})
+    await ai.container.install_manual()([])
     result = await ask(ai, "How much is the suite a night?")
     assert (result.output["answer"] == answer, result.provenance.local) == (stands, not stands)
 

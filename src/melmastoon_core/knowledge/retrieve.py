@@ -2,12 +2,14 @@ from collections.abc import Sequence
 
 import attrs
 
-from melmastoon_core.access import Audience
+from melmastoon_core.access import PLATFORM, Audience
 from melmastoon_core.knowledge.namespaces import owner_of, shelf_for
 from melmastoon_core.knowledge.ports import Search
 from melmastoon_core.knowledge.values import MAX_QUERY_CHARS, Passage
 
 _CONTEXT_WEIGHT = 0.6
+# A tenant's own documents come first, and a small namespace scores low for all the words that it lacks.
+_PLATFORM_WEIGHT = 0.6
 # Deeper than the limit, so that context can lift a passage that the query alone ranks just too low.
 _DEPTH = 3
 
@@ -33,13 +35,12 @@ class Retrieve:
         for namespace in namespaces:
             owner = owner_of(namespace, tenant_id)
             shelf = shelf_for(audience, tenant_id, owner)
-            for passage in await self.index.search(owner, namespace, query, limit=depth, shelf=shelf):
-                found.setdefault(_place(passage), passage)
-            for more in context:
-                for passage in await self.index.search(owner, namespace, f"{query} {more}", limit=depth, shelf=shelf):
+            for text, weight in [(query, 1), *((f"{query} {more}", _CONTEXT_WEIGHT) for more in context)]:
+                for passage in await self.index.search(owner, namespace, text, limit=depth, shelf=shelf):
                     # Similarity stays that to the query itself.
-                    known = found.get(_place(passage)) or attrs.evolve(passage, score=0, similarity=None)
-                    score = known.score + passage.score * _CONTEXT_WEIGHT
+                    similarity = passage.similarity if text == query else None
+                    known = found.get(_place(passage)) or attrs.evolve(passage, score=0, similarity=similarity)
+                    score = known.score + passage.score * weight * (_PLATFORM_WEIGHT if owner == PLATFORM else 1)
                     found[_place(passage)] = attrs.evolve(known, score=round(score, 6))
         ranked = sorted(found.values(), key=lambda passage: -passage.score)
         # A large namespace must not crowd a small one out.

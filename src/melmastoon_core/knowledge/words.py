@@ -39,7 +39,7 @@ def word_set(text: str) -> frozenset[str]:
 _COMMON_BY_LANGUAGE = {
     "en": word_set(
         "a about am an and any are as at be been being but by can could d did do does for from had has have he her his "
-        "how i if in into is it its ll m may me might my of on or our please re s shall she should so some such t than "
+        "how i if in into is it its ll m many may me might much my of on or our please re s shall she should so some such t than "
         "that the their them then there these they this those to us ve was we were what when where which who whom why "
         "will with would you your"
     ),

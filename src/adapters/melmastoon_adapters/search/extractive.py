@@ -27,9 +27,9 @@ _MAX_QUESTION_TERMS = 60
 _FRAMING = frozenset(
     terms(
         "allowed available begin bring call close come cost end exist expensive fee find finish get give go happen "
-        "have hello help here hi hotel hour just know late early like long look make many mean much need offer open "
+        "have hello help here hi hotel hour just know late early like long look make mean need offer open "
         "page per policy possible price provide put really rule see serve set show start take tell thanks thing time "
-        "try use want way work accept keep leave room store "
+        "try use want way work accept keep leave room store configure connect enable setup "
         "accepte amener bonjour commence coûte disponible faire ferme heure horaire hôtel ouvert ouvre possible prix "
         "proposez servi tarif "
         "سعر تكلفة موعد مواعيد وقت ساعة يبدأ يفتح يغلق يقدم يتوفر متاح مسموح يسمح الفندق أريد "
@@ -153,7 +153,7 @@ def _candidates(
         similarity = place.passage.similarity or 0
         enough = min([_ENOUGH, *(share for least, share in _ENOUGH_IF_SIMILAR if similarity >= least)])
         is_own = place.passage.namespace != GLOBAL_NAMESPACE
-        if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed)):
+        if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed, question)):
             continue
         prior = 0.4 * place.passage.score / (top_scores[place.passage.namespace] or 1) + 0.1 * bool(page & place.above)
         prior += 0.35 * _share(asked, (place.heading, 1)) + 0.2 * is_own
@@ -165,23 +165,28 @@ def _candidates(
         for at, quote in enumerate(place.quotes):
             beside = place.quotes[max(at - 1, 0) : at + 2]
             near = frozenset().union(*(each.terms for each in beside if not _are_siblings(each, quote)))
+            elsewhere = place.everything, 0.4 if quote.kind is Kind.PROSE else 0.2
             headings = (place.heading, 1.0), (place.above, 0.8)
-            if _share(needed, (quote.terms, 1), (place.above, 1), (near, 0.8), (place.everything, 0.4)) < enough:
+            if _share(needed, (quote.terms, 1), (place.above, 1), (near, 0.8), elsewhere) < enough:
                 continue
             score = prior + _share(asked, (quote.terms, 1), *headings, (near, 0.5), (place.everything, 0.25))
             score += 0.25 * question.is_met_by(quote)
             yield score - 0.01 * min(at, 5), place, at
 
 
-def _is_about(place: _Place, subject: list[_Term]) -> bool:
+def _is_about(place: _Place, subject: list[_Term], question: _Question) -> bool:
     """The platform's pages mention breakfast and parking in passing, which is no answer about a hotel's."""
-    if any(each.found_in(place.above) for each in subject):
+    if any(each.term in place.above for each in subject):
         return True
-    if place.passage.similarity is not None:
-        return place.passage.similarity >= _SIMILAR_ENOUGH_TO_BE_ABOUT
-    keys = frozenset(terms(" ".join(quote.text[:30] for quote in place.quotes if quote.kind is Kind.TABLE)))
     named = [each.term for each in subject if each.term in place.everything]
-    return len(named) > 1 or not keys.isdisjoint(named)
+    first_cells = (re.split(": | – ", quote.text)[0] for quote in place.quotes if quote.kind is Kind.TABLE)
+    if any(key and set(key) <= set(named) for key in map(terms, first_cells)):
+        return True
+    if len(named) < 2 and question.expected and not any(map(question.is_met_by, place.quotes)):
+        return False
+    if place.passage.similarity is None:
+        return len(named) > 1 or question.asks_how
+    return place.passage.similarity >= _SIMILAR_ENOUGH_TO_BE_ABOUT
 
 
 def _are_siblings(one: Quote, other: Quote) -> bool:
@@ -207,7 +212,7 @@ def _excerpt(place: _Place, at: int, asked: list[_Term], question: _Question) ->
 
     def belongs(last: Quote, following: Quote) -> bool:
         if _are_siblings(last, following):
-            as_good = all(each.term in following.terms for each in asked if each.term in best.terms)
+            as_good = all(each.found_in(following.terms) >= each.found_in(best.terms) for each in asked)
             return whole or as_good or best.block != following.block
         if following.kind is not Kind.PROSE:
             return last.kind is Kind.PROSE and (whole or (question.asks_how and following.kind is Kind.CODE))

@@ -7,7 +7,7 @@ from melmastoon_core.knowledge.words import COMMON, word_set, words_of
 
 _LEADS_ON = word_set("and also then but et aussi mais و او هم وماذا")
 _POINTS_BACK = word_set("it its that this they them those these one ça cela ذلك هذا آن این هغه دا")
-_ONLY_ASKS = word_set("much many long cost price time open close free coûte prix heure")
+_ONLY_ASKS = word_set("long cost price time open close free coûte prix heure")
 _IN_EVERY_ROUTE = word_set("console api app www http https index html tab button btn menu link page view")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _RECENT_CLICKS = 3
@@ -36,6 +36,7 @@ SYNONYMS = tuple(
             "booking reservation",
             "shuttle transfer",
             "delete remove erase",
+            "sdk client",
             "add upload import",
             "إفطار الإفطار فطور الفطور",
             "صبحانه ناشتا",
