@@ -57,6 +57,10 @@ def test_a_fault_names_its_cause(read, content, message):
         read(content)
 
 
+def test_the_headings_that_were_left_out_are_known(read):
+    assert read("date,Hilton,rate,\n2024-01-01,1,2,").unused == ["Hilton"]
+
+
 def test_options_settle_what_is_ambiguous(read):
     rows = read("date;rate\n01/02/2024;1.234", dates="month-first", decimal="comma")
     assert rows == [{"date": "2024-01-02", "rate": 1234}]
@@ -73,6 +77,7 @@ def test_options_settle_what_is_ambiguous(read):
         (Column("x", "time"), "8.30", "08:30"),
         (Column("x", "moment"), "31/1/2024 2:05:09 PM", "2024-01-31T14:05:09+00:00"),
         (Column("x", "moment"), "2024-01-31T14:05+04:30", "2024-01-31T14:05:00+04:30"),
+        (Column("x", "moment"), "45322.4166666667", "2024-01-31T10:00:00+00:00"),
         (Column("x", "flag"), "No", False),
         (Column("x", "list"), "spa, tour;NA", ["spa", "tour", "NA"]),
         (Column("x", "list", of="date"), "Jan 5, 2024, 2024-01-09", ["2024-01-05", "2024-01-09"]),

@@ -1,4 +1,4 @@
-"""Logistic regression on how far an event lies from the ordinary rows. The core's `by_model` computes the same terms."""
+"""Logistic regression on how far an event lies from the ordinary rows. `by_model` computes the same terms."""
 
 import warnings
 from typing import Any

@@ -37,8 +37,8 @@ def _robust_ridge(columns: Array, target: Array, weight: Array) -> Array:
     """Reweighted to come close to least absolute error, so that one large group does not set the weights."""
     typical = max(float(np.abs(target).mean()), 1e-6)
     penalty = np.eye(columns.shape[1]) * typical
-    change = np.zeros(columns.shape[1])
+    change: Array = np.zeros(columns.shape[1])
     for _ in range(3):
         weighted = columns.T * (weight / np.maximum(np.abs(target - columns @ change), typical / 2))
-        change = np.linalg.solve(weighted @ columns + penalty, weighted @ target)
+        change = np.linalg.solve(weighted @ columns + penalty, weighted @ target).astype(float)
     return change

@@ -27,7 +27,7 @@ class Books:
     def of(cls, bookings: list[JsonObject], first_day: str, days: int, horizon: int) -> "Books":
         def day_numbers(field: str) -> Days:
             dates = np.array([each.get(field, "9999-12-31") for each in bookings], "datetime64[D]")
-            return (dates - np.datetime64(first_day)).astype(np.int64)
+            return np.asarray(dates - np.datetime64(first_day), np.int64)
 
         arrival = day_numbers("arrival")
         departure = arrival + np.array([each["nights"] for each in bookings], np.int64)
@@ -41,7 +41,8 @@ class Books:
             np.add.at(changes, (stay, np.clip(day, 0, days)), [rooms, -rooms])
             by_night_and_day = changes.cumsum(axis=0).cumsum(axis=1)
             night = np.arange(nights)[:, None]
-            return by_night_and_day[night, np.clip(night - np.arange(horizon + 1), 0, days - 1)]
+            by_lead: Array = by_night_and_day[night, np.clip(night - np.arange(horizon + 1), 0, days - 1)]
+            return by_lead
 
         booked_on = day_numbers("bookedOn")
         return cls(rooms_by(booked_on), rooms_by(np.maximum(day_numbers("canceledOn"), booked_on)))

@@ -30,7 +30,8 @@ class _Fullness:
         return np.log((share + 0.3) / (1.2 - share))
 
     def rooms(self, fullness: Array) -> Array:
-        return self.peak * np.clip(1.5 / (1 + np.exp(-fullness)) - 0.3, 0, 1)
+        share: Array = np.clip(1.5 / (1 + np.exp(-fullness)) - 0.3, 0, 1)
+        return self.peak * share
 
     def slope(self, rooms: Array) -> Array:
         share = np.clip(rooms / self.peak, 0, 1)

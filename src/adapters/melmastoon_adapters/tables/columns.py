@@ -49,6 +49,11 @@ class Row(dict[str, Any]):
         return InvalidInput(f"{self.source}, line {self.line}: {message}")
 
 
+class Rows(list[Row]):
+    unused: Sequence[str] = ()
+    """The headings of the columns that were left out."""
+
+
 def folded(heading: str) -> str:
     """`Check-in (local)` and `check_in` are one heading."""
     return "".join(

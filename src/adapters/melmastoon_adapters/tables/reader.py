@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from melmastoon_adapters.tables.columns import Column, Kind, Reading, Row
+from melmastoon_adapters.tables.columns import Column, Kind, Reading, Row, Rows
 from melmastoon_adapters.tables.files import Line
 from melmastoon_adapters.tables.header import Header, find_header
 from melmastoon_adapters.tables.spellings import KINDS, SURE, Meanings
@@ -27,7 +27,7 @@ _OPTIONS = {"day-first": "--dates", "month-first": "--dates", "point": "--decima
 
 def read_table(
     path: Path, columns: Sequence[Column], reading: Reading | None = None, *, others: Kind | None = None
-) -> list[Row]:
+) -> Rows:
     """At least one row. `-` is standard input. Other columns are left out, or read as `others` under their headings."""
     reading = reading or Reading()
     header = find_header(path, columns, reading.sheet)
@@ -35,7 +35,9 @@ def read_table(
     if others:
         placed += _other_columns(path, header, others)
     lines = _data_lines(path, header)
-    rows = [Row(str(path), line) for line, _ in lines]
+    rows = Rows(Row(str(path), line) for line, _ in lines)
+    used = {at for _, at in placed}
+    rows.unused = [heading for at, heading in enumerate(header.headings) if heading and at not in used]
     read = [_Cells.read(column, header.headings[at], rows, [cells[at] for _, cells in lines]) for column, at in placed]
     shown = set[str]().union(*(cells.shown for cells in read))
     for cells in read:

@@ -145,6 +145,8 @@ def clock(cell: Any) -> Meanings:
 
 
 def moment(cell: Any) -> Meanings:
+    if re.fullmatch(r"\d{5}\.\d+", str(cell)):
+        cell = datetime.combine(_SERIAL_ZERO, time()) + timedelta(seconds=round(float(cell) * 86400))
     if isinstance(cell, datetime):
         cell = cell.isoformat()
     found = _CLOCK_AFTER_DATE.search(_typed(cell).casefold()[:60])

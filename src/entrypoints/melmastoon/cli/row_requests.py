@@ -3,16 +3,25 @@
 import asyncio
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from melmastoon import Melmastoon, Result
-from melmastoon_adapters.tables import Row
+from melmastoon_adapters.tables import Column, Reading, Row, read_table
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.json_values import JsonObject
 
 # The limit protects a server from its callers. A command that works through the user's own file needs none.
 UNLIMITED: dict[str, Any] = {"requests_per_minute": 10**9}
 _AT_ONCE = 16
+
+
+def read_noting_unused(path: Path, columns: Sequence[Column], reading: Reading) -> list[Row]:
+    """For a table of optional columns, where a heading that we do not know would otherwise be lost in silence."""
+    rows = read_table(path, columns, reading)
+    if rows.unused:
+        print(f"{path}: these columns are not used: {', '.join(map(repr, rows.unused))}.", file=sys.stderr)
+    return rows
 
 
 async def complete_rows(
@@ -49,4 +58,4 @@ def held_note(result: Result) -> str:
 
 def mention_held(results: Sequence[Result]) -> None:
     if held := sum(result.review_id is not None and result.output is None for result in results):
-        print(f"{held} held. See them with `melmastoon reviews list`.", file=sys.stderr)
+        print(f"{held} held. See them with `melmastoon review list`.", file=sys.stderr)

@@ -6,7 +6,7 @@ import typer
 
 from melmastoon.api.anomaly_models import AnomalyModels
 from melmastoon.cli.event_tables import COLUMNS, LABEL, inputs_of
-from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note
+from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, read_noting_unused
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
 from melmastoon.cli.table_options import Dates, DecimalMark, Sheet
 from melmastoon_adapters.tables import Column, Reading, read_table
@@ -40,7 +40,7 @@ async def score(
         with contextlib.suppress(NotFound):
             features += (await AnomalyModels(ai.container).get(kind, tenant=tenant)).features
         wanted = [Column(name, "number", required=False) for name in features]
-        rows = read_table(events, [*_left_out(ignore), *COLUMNS, *wanted], Reading(dates, decimal, sheet))
+        rows = read_noting_unused(events, [*_left_out(ignore), *COLUMNS, *wanted], Reading(dates, decimal, sheet))
         results = await complete_rows(ai, "anomaly.detect", rows, inputs_of(rows, kind, ignore or ()), tenant)
     if as_json:
         print_json(results)

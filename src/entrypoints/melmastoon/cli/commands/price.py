@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, mention_held
+from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, mention_held, read_noting_unused
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
 from melmastoon.cli.table_options import Dates, DecimalMark, Sheet
-from melmastoon_adapters.tables import Column, Reading, Row, read_table
+from melmastoon_adapters.tables import Column, Reading, Row
 from melmastoon_core.access import DEMO_TENANT
 from melmastoon_core.json_values import JsonObject
 
@@ -18,9 +18,19 @@ _AS_GIVEN = [
     Column("bar", "money", aliases=["best available rate", "base rate", "rate", "price"]),
     Column("date", "date", aliases=["stay date", "night"], required=False),
     Column("roomType", aliases=["room", "category"], required=False),
-    Column("floor", "money", aliases=["min", "minimum", "min rate", "min price"], required=False),
-    Column("ceiling", "money", aliases=["max", "maximum", "max rate", "max price"], required=False),
-    Column("occupancy", "number", aliases=["occ", "on the books", "otb"], required=False),
+    Column(
+        "floor",
+        "money",
+        aliases=["min", "minimum", "min rate", "min price", "minimum rate", "minimum price"],
+        required=False,
+    ),
+    Column(
+        "ceiling",
+        "money",
+        aliases=["max", "maximum", "max rate", "max price", "maximum rate", "maximum price"],
+        required=False,
+    ),
+    Column("occupancy", "number", aliases=["occ", "occupancy rate", "on the books", "otb"], required=False),
     Column("usualOccupancy", "number", aliases=["usual", "expected occupancy"], required=False),
     Column("pace", "number", aliases=["booking pace"], required=False),
     Column("leadDays", "integer", aliases=["lead time", "days out", "days ahead"], required=False),
@@ -59,7 +69,7 @@ async def price(
     sheet: Sheet = None,
 ) -> None:
     """Suggest a price for each row. One that is more than 5% from BAR is held for review."""
-    rows = read_table(rates, _COLUMNS, Reading(dates, decimal, sheet))
+    rows = read_noting_unused(rates, _COLUMNS, Reading(dates, decimal, sheet))
     for name, highest in _HIGHEST_SHARE.items():
         _percentages_to_shares([row for row in rows if row.get(name)], name, highest)
     today = (as_of or datetime.now(UTC).astimezone()).date()
@@ -84,9 +94,8 @@ def _percentages_to_shares(rows: list[Row], name: str, highest: float) -> None:
     if percent := next((row for row in rows if row[name] > highest), None):
         for row in rows:
             if row[name] < 1 or (name == "pace" and row[name] <= 5):
-                raise row.fault(
-                    f"{name} is {row[name]:g} here but {percent[name]:g} on line {percent.line}. Write each with a % sign."
-                )
+                other = f"{percent[name]:g} on line {percent.line}"
+                raise row.fault(f"{name} is {row[name]:g} here but {other}. Write each with a % sign.")
         for row in rows:
             row[name] /= 100
 

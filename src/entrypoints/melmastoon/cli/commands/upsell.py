@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, mention_held
+from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, mention_held, read_noting_unused
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
 from melmastoon.cli.table_options import Dates, DecimalMark, Sheet
 from melmastoon_adapters.tables import Column, Reading, read_table
@@ -56,8 +56,8 @@ async def upsell(
 ) -> None:
     """Pick the extras to offer with each booking. A tenant's lists are held until three have been approved."""
     reading = Reading(dates, decimal, sheet)
-    rows = read_table(bookings, _BOOKINGS, reading)
-    listed = [dict(row) for row in read_table(offers, _OFFERS, reading)]
+    rows = read_noting_unused(bookings, _BOOKINGS, reading)
+    listed = [dict(row) for row in read_noting_unused(offers, _OFFERS, reading)]
     # People write an extra's name as often as its code.
     ids = {same(offer[field]): offer["id"] for field in ("name", "id") for offer in listed if field in offer}
     shared: JsonObject = {
