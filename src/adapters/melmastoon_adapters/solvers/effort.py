@@ -7,7 +7,7 @@ Clock = Callable[[], float]
 
 
 class Effort:
-    """Work is counted, in the microseconds that it takes on a modest core, so that the same input gives the same answer.
+    """Work is counted, in the microseconds that it takes on a modest core, so the same input gives the same answer.
 
     The clock has a say only where the machine falls far behind the count. It then hurries the search along, so that
     all is used at `backstop_s`.

@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from melmastoon_core.capabilities.housekeeping_route_optimize.replay import replay
-from melmastoon_core.capabilities.housekeeping_route_optimize.workday import Workday, clock_of
+from melmastoon_core.capabilities.housekeeping_route_optimize.workday import DAY_MINUTES, Workday, clock_of
 from melmastoon_core.capabilities.listed import repeated, unknown
 from melmastoon_core.catalog.rules import Job, Rules
 from melmastoon_core.errors import InvalidInput, Problem
@@ -20,7 +20,7 @@ class RouteRules(Rules):
         day = Workday.of(inputs)
         for index, person in enumerate(day.staff):
             if person.shift.end < person.shift.start:
-                late = clock_of(person.shift.end + 1440)
+                late = clock_of(person.shift.end + DAY_MINUTES)
                 yield Problem(f"staff.{index}.shiftEnd", f"is before shiftStart; for the next morning, write {late}")
             elif any(span.end < span.start for span in person.rounds()):
                 yield Problem(f"staff.{index}.breaks", "must lie within the shift, and not overlap")

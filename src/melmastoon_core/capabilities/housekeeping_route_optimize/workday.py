@@ -8,6 +8,7 @@ import attrs
 from melmastoon_core.capabilities.housekeeping_route_optimize.travel import Building, Matrix, travel_of
 from melmastoon_core.json_values import JsonObject
 
+DAY_MINUTES = 1440
 LAST_MINUTE = 100_000
 
 

@@ -8,13 +8,12 @@ from typing import Self
 
 import attrs
 
-from melmastoon_core.capabilities.housekeeping_route_optimize.workday import minute_of
+from melmastoon_core.capabilities.housekeeping_route_optimize.workday import DAY_MINUTES, minute_of
 from melmastoon_core.json_values import JsonObject
 
 OFF = -1
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 DEFAULT_WEEKEND = ("Saturday", "Sunday")
-_DAY_MINUTES = 1440
 
 Row = Sequence[int]
 """One person's shift on each day, or OFF."""
@@ -156,7 +155,7 @@ def _shift(shift: JsonObject, inputs: JsonObject) -> Shift:
             return True
         if "start" not in shift or "start" not in following:
             return False
-        rest = _DAY_MINUTES + minute_of(following["start"]) - minute_of(shift["start"]) - shift["minutes"]
+        rest = DAY_MINUTES + minute_of(following["start"]) - minute_of(shift["start"]) - shift["minutes"]
         return bool(rest < inputs.get("minRestMinutes", 0))
 
     banned = frozenset(index for index, following in enumerate(inputs["shifts"]) if may_not_follow(following))
@@ -169,7 +168,7 @@ def _person(person: JsonObject, days: dict[str, int], shifts: dict[str, int]) ->
         can_work=frozenset(shifts[name] for name in person.get("canWork", shifts)),
         max_shifts=tuple(int(person.get("maxShifts", {}).get(name, len(days))) for name in shifts),
         min_minutes=int(person.get("minMinutes", 0)),
-        max_minutes=int(person.get("maxMinutes", len(days) * _DAY_MINUTES)),
+        max_minutes=int(person.get("maxMinutes", len(days) * DAY_MINUTES)),
         min_consecutive=max(1, int(person.get("minConsecutive", 1))),
         max_consecutive=int(person.get("maxConsecutive", len(days))),
         min_consecutive_off=max(1, int(person.get("minConsecutiveOff", 1))),

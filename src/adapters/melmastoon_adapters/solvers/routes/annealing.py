@@ -13,6 +13,7 @@ _HOT, _COLD = 0.6, 0.05
 """Temperatures, in mean legs."""
 _OVERWORK_PENALTY = 2.0
 _FORBIDDING = 1e6
+_ROUNDS_ASTRAY = 30
 _STALE_ROUNDS_PER_TASK = 60
 
 
@@ -30,8 +31,7 @@ def anneal(
     effort.count(500 + 0.1 * data.num_clients**2)
     dimensions = data.num_load_dimensions
     # The penalty of a broken rule follows the search, so that about half of what it tries keeps that rule.
-    optional = not data.client(0).required
-    late = heavy = _FORBIDDING if optional else 10.0
+    late = heavy = 10.0
     strict = pyvrp.CostEvaluator([_FORBIDDING] * dimensions, _FORBIDDING, _OVERWORK_PENALTY)
 
     def improved(solution: pyvrp.Solution, costs: pyvrp.CostEvaluator, *, exhaustive: bool = False) -> pyvrp.Solution:
@@ -44,7 +44,7 @@ def anneal(
     current = improved(start or pyvrp.Solution(data, []), strict, exhaustive=True)
     walked = sum(route.travel_duration() for route in current.routes())
     leg = walked / max(1, current.num_clients() + current.num_routes())
-    candidate, began, stale = current, effort.used, 0
+    candidate, began, stale, astray = current, effort.used, 0, 0
     while True:
         stale += 1
         if _keeps_the_rules(candidate) and (
@@ -56,8 +56,10 @@ def anneal(
             return best
         costs = pyvrp.CostEvaluator([heavy] * dimensions, late, _OVERWORK_PENALTY)
         candidate = improved(current, costs)
-        late = _adapted(late, broken=candidate.has_time_warp(), urgent=best is None)
-        heavy = _adapted(heavy, broken=candidate.has_excess_load(), urgent=best is None)
+        astray = 0 if _keeps_the_rules(candidate) else astray + 1
+        urgent = best is None or astray > _ROUNDS_ASTRAY
+        late = _adapted(late, broken=candidate.has_time_warp(), urgent=urgent)
+        heavy = _adapted(heavy, broken=candidate.has_excess_load(), urgent=urgent)
         temperature = leg * _HOT * (_COLD / _HOT) ** min(1, (used - began) / max(until - began, 1e-9))
         if costs.penalised_cost(candidate) - costs.penalised_cost(current) <= -temperature * math.log(
             random.rand() + 1e-12

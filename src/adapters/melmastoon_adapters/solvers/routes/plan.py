@@ -5,6 +5,7 @@ import time
 from melmastoon_adapters.solvers.effort import Clock, Effort
 from melmastoon_adapters.solvers.routes.annealing import anneal
 from melmastoon_adapters.solvers.routes.balance import even_out
+from melmastoon_adapters.solvers.routes.gaps import fill_gaps
 from melmastoon_adapters.solvers.routes.network import RESTOCK, SCALE, Network, Visits
 from melmastoon_core.capabilities.housekeeping_route_optimize.reasons import NO_ROOM, obstacle
 from melmastoon_core.capabilities.housekeeping_route_optimize.workday import Workday
@@ -12,14 +13,17 @@ from melmastoon_core.catalog.rules import Job
 from melmastoon_core.json_values import JsonObject
 
 DEFAULT_TIME_LIMIT_MS = 700
+_TASKS_IN_DEFAULT_TIME = 400
 _WORK_SHARE = 0.7
 _PRIORITY_SLACK = 10 * SCALE
 _SHARE_FOR_BALANCE = 0.15
+_SHARE_FOR_GAPS = 0.08
 _PRIZE_PER_PRIORITY = 8
 
 
 def solve(job: Job, clock: Clock = time.monotonic) -> JsonObject:
-    seconds = job.inputs.get("timeLimitMs", DEFAULT_TIME_LIMIT_MS) / 1000
+    size = max(1, len(job.inputs["tasks"]) / _TASKS_IN_DEFAULT_TIME)
+    seconds = job.inputs.get("timeLimitMs", DEFAULT_TIME_LIMIT_MS * size**2) / 1000
     # The backstop is far out, so that a busy machine answers late rather than differently.
     effort = Effort(seconds * _WORK_SHARE, 3 * seconds + 3, clock)
     day = Workday.of(job.inputs)
@@ -53,20 +57,21 @@ def _search(network: Network, effort: Effort, *, all_may_fit: bool) -> list[Visi
         nearest = (network.travel + (network.work == 0) * network.travel.max()).min(0).sum()
         # A little above the mean, or rounds of whole rooms could not stay under it.
         busy = (work + 3 * nearest + work / len(network.tasks) * len(network.rounds) / 3) / max(1, hours)
-    latest = _priority_deadlines(network)
+    urgent, latest = _priority_first(network)
+    effort.count(5 * len(network.rounds) * sum(task.priority > 0 for task in network.tasks))
     plan = None
     if all_may_fit and work <= hours:
         solution = anneal(network.data(latest, None, busy), effort, until, patience=0.25)
         plan = solution and network.plan_of(solution)
     if plan is None:
-        plan, latest = _as_many_as_fit(network, latest, effort, until)
+        plan, latest = _as_many_as_fit(network, urgent, latest, effort, until)
     if network.day.balanced:
         even_out(network, plan, latest, effort)
     return plan
 
 
 def _as_many_as_fit(
-    network: Network, hurried: list[int], effort: Effort, until: float
+    network: Network, urgent: list[Visits], hurried: list[int], effort: Effort, until: float
 ) -> tuple[list[Visits], list[int]]:
     """The plan, and the latest starts that it keeps. Priority rooms are done later only if more tasks then fit."""
     levels = sorted({task.priority for task in network.tasks})
@@ -75,31 +80,38 @@ def _as_many_as_fit(
 
     def planned(latest: list[int], start: list[Visits], until: float) -> list[Visits]:
         data = network.data(latest, prizes, None)
-        solution = anneal(data, effort, until, network.solution_of(data, start))
-        return start if solution is None else network.plan_of(solution)
+        solution = anneal(data, effort, until - _SHARE_FOR_GAPS, network.solution_of(data, start))
+        plan = list(start) if solution is None else network.plan_of(solution)
+        fill_gaps(network, plan, latest, effort)
+        return plan
 
     def worth(plan: list[Visits]) -> int:
         return sum(prizes[visit] for visits in plan for visit in visits if visit != RESTOCK)
 
-    nothing: list[Visits] = [[] for _ in network.rounds]
     if hurried == network.latest:
-        return planned(hurried, nothing, until), hurried
-    plan = planned(hurried, nothing, (effort.used + until) / 2)
+        return planned(hurried, urgent, until), hurried
+    plan = planned(hurried, urgent, (effort.used + until) / 2)
     if worth(plan) == sum(prizes):
         return plan, hurried
-    # Those that are in keep their place at the front, unless they stand in the way of a task with a deadline.
-    placed = {visit for visits in plan for visit in visits}
-    ends = max(turn.end for turn in network.rounds)
-    blocked = any(
-        i not in placed and network.latest[i] + network.tasks[i].minutes * SCALE < ends for i in range(len(prizes))
-    )
-    eased = [hurried[index] if index in placed and not blocked else own for index, own in enumerate(network.latest)]
+    eased = _eased(network, hurried, plan)
     fuller = planned(eased, plan, until)
-    return (fuller, eased) if worth(fuller) > worth(plan) else (plan, hurried)
+    return (fuller, eased) if worth(fuller) > worth(plan) or eased == hurried else (plan, hurried)
 
 
-def _priority_deadlines(network: Network) -> list[int]:
-    """Latest starts, brought forward for priority rooms to about when they would start if they were the only work."""
+def _eased(network: Network, hurried: list[int], plan: list[Visits]) -> list[int]:
+    """Lets a priority room wait for the tasks whose deadlines it made the plan miss, and no longer."""
+    left_out = set(range(len(hurried))).difference(*plan)
+    minutes = network.service[network.first_task :].tolist()
+    eased = list(network.latest)
+    for index, latest in enumerate(hurried):
+        if latest < eased[index] and index not in left_out:
+            missed = [other for other in left_out if network.latest[other] < latest + minutes[index]]
+            eased[index] = min(eased[index], latest + sum(minutes[other] + _PRIORITY_SLACK for other in missed))
+    return eased
+
+
+def _priority_first(network: Network) -> tuple[list[Visits], list[int]]:
+    """A plan of the priority rooms alone, and latest starts that hold them near their times in it."""
     latest = list(network.latest)
     queues: list[Visits] = [[] for _ in network.rounds]
     urgent = [index for index, task in enumerate(network.tasks) if task.priority]
@@ -108,11 +120,13 @@ def _priority_deadlines(network: Network) -> list[int]:
         for turn, queue in zip(network.rounds, queues, strict=True):
             # A room that is free early may still go before a more urgent one that is not.
             at = sum(network.earliest[other] <= network.earliest[index] for other in queue)
-            for position in {at, len(queue)}:
-                if starts := network.starts(turn, [*queue[:position], index, *queue[position:]], latest):
-                    offers.append((starts[position], position, queue))
+            offers += [
+                (starts[position], position, queue)
+                for position in {at, len(queue)}
+                if (starts := network.starts(turn, [*queue[:position], index, *queue[position:]], latest))
+            ]
         if offers:
             start, position, queue = min(offers)
             queue.insert(position, index)
             latest[index] = min(latest[index], start + _PRIORITY_SLACK)
-    return latest
+    return queues, latest

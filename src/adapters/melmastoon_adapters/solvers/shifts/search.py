@@ -94,9 +94,10 @@ class Search:
     def improve(self) -> None:
         """Plans as many people afresh as the effort allows, and then random groups of a size that suits it."""
         costs, effort, everyone = self._costs, self._effort, self._rows.with_graph
+        self._polish(self.roster, everyone)
+        self._polish_without_graphs(until=0.5 if everyone else 0.97)
         if not everyone:
             return
-        self._polish(self.roster, everyone)
         total, bound = costs.total(self.roster), 0.0
         affordable = effort.allowed / self._rows.microseconds_each / _ROUNDS_PER_DIVE
         whole = affordable * _SHARE_FOR_EVERYONE >= len(everyone) / 2
@@ -132,6 +133,24 @@ class Search:
             row = self._rows.valid(person, costs)
             if row is not None and costs[days, row].sum() < costs[days, roster[person]].sum():
                 roster[person] = row
+
+    def _polish_without_graphs(self, until: float) -> None:
+        people = sorted(set(range(len(self.roster))).difference(self._rows.with_graph))
+        if not people:
+            return
+        from melmastoon_adapters.solvers.shifts.exact import PersonModel
+
+        days, effort, gained = self._costs.days, self._effort, True
+        while gained:
+            gained = False
+            for person in people:
+                if effort.used >= until:
+                    return
+                costs, old = self._costs_beside_the_others(self.roster, person), self.roster[person]
+                seconds = (until - effort.used) * effort.allowed / 1e6 / len(people)
+                row = PersonModel(self._rota, self._rota.staff[person], effort).solve(seconds, costs, old)
+                if row is not None and costs[days, row].sum() < costs[days, old].sum() - self._costs.step / 2:
+                    self.roster[person], gained = row, True
 
     def _costs_beside_the_others(self, roster: Ints, person: int) -> Floats:
         staffed = self._costs.staffed(np.delete(roster, person, 0))
