@@ -1,6 +1,11 @@
 import asyncio
+import hmac
+import json
+from base64 import b64encode
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from melmastoon.testing import ManualClock, ScriptedProvider
 from melmastoon_core.errors import InvalidInput, TimedOut
@@ -122,3 +127,33 @@ async def test_a_photo_goes_at_the_decision_and_the_rest_after_retention(gated, 
     await ai.container.erase_reviewed()()
     review = await ai.reviews.get(held.review_id, tenant="acme")
     assert (review.inputs, review.draft, review.reason) == (None, None, "blurred")
+
+
+async def test_the_webhook_is_signed_retried_and_carries_no_content(gated, clock):
+    secret, statuses, posts = "s" * 32, [503], []
+
+    async def receive(request):
+        posts.append((request.headers, await request.read()))
+        return web.Response(status=statuses.pop() if statuses else 204)
+
+    app = web.Application()
+    app.router.add_post("/hook", receive)
+    async with TestServer(app) as server:
+        ai = await gated(review_webhook_url=str(server.make_url("/hook")), review_webhook_secret=secret, jobs=True)
+        held = await hold(ai, text="private words")
+        clock.advance(hours=3.1)
+        await until(lambda: len(posts) == 3)
+        await ai.reviews.reject(held.review_id, reason="quotes the held words", tenant="acme")
+        await until(lambda: len(posts) == 4)
+    assert [json.loads(body)["type"].split(".")[-2] for _, body in posts] == [
+        "opened",
+        "opened",
+        "expiring",
+        "rejected",
+    ]
+    for headers, body in posts:
+        signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+        assert (
+            headers["webhook-signature"] == "v1," + b64encode(hmac.digest(secret.encode(), signed, "sha256")).decode()
+        )
+        assert b"words" not in body

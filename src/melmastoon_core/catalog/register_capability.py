@@ -67,7 +67,9 @@ class RegisterCapability:
             created_at=now,
             trail=Trail(lint=report, proof=Proof.UNEVALUATED, activated_at=now),
         )
-        stored = suite and StoredSuite(
-            suite=suite, tenant_id=scope.owner, revision=1, changed_by=author, changed_at=now
+        stored = (
+            StoredSuite(suite=suite, tenant_id=scope.owner, revision=1, changed_by=author, changed_at=now)
+            if suite
+            else None
         )
         return Registration(capability=capability, version=version, suite=stored)

@@ -11,6 +11,7 @@ from melmastoon_core.prompts.lint.subject import Subject
 _TAG = re.compile(r"\{\{\{?(?P<sigil>[#^/&>!=]?)(?P<name>[^{}]{1,300})\}\}")
 _ANYTHING = Shape({}, ())
 _FIELD = "userTemplate"
+_MAX_DEPTH = 8
 
 
 def in_system_message(subject: Subject) -> Iterator[Finding]:
@@ -48,6 +49,12 @@ def unresolved(subject: Subject) -> Iterator[tuple[re.Match[str], list[str]]]:
 
 
 def against_inputs(subject: Subject) -> Iterator[Finding]:
+    tags = list(_TAG.finditer(subject.texts[_FIELD]))
+    depth = 0
+    for tag in tags:
+        if (depth := depth + {"#": 1, "^": 1, "/": -1}.get(tag["sigil"], 0)) > _MAX_DEPTH:
+            yield _drift(subject, tag, f"Sections may nest {_MAX_DEPTH} deep at most.", "Pass the object whole.")
+            return
     for tag, known in unresolved(subject):
         name = tag["name"].strip()
         likely = difflib.get_close_matches(name, known, n=1)
@@ -57,7 +64,6 @@ def against_inputs(subject: Subject) -> Iterator[Finding]:
             f"The placeholder {name!r} is not in the input schema, so it would be left empty.",
             f"Write {likely[0]!r}." if likely else "Add it to the input schema, or remove it.",
         )
-    tags = list(_TAG.finditer(subject.texts[_FIELD]))
     for tag in tags:
         if tag["sigil"] in (">", "="):
             yield _drift(subject, tag, "Partials and other delimiters are not supported.", "Write the text in place.")
