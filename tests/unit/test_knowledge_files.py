@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from melmastoon import Document
@@ -118,3 +120,13 @@ async def test_a_mirror_and_the_manual_each_delete_only_their_own(open_ai, store
 async def test_an_empty_folder_is_not_mirrored(ai, tmp_path):
     with pytest.raises(InvalidInput, match="would delete"):
         await ai.knowledge.mirror(tmp_path)
+
+
+async def test_arabic_script_in_a_pdf_is_read_in_order(ai):
+    # Printed by Chromium, from these lines.
+    await ai.knowledge.add_files(Path(__file__).parents[1] / "support/arabic.pdf", tenant="acme")
+    text = (await ai.knowledge.get("arabic.pdf", tenant="acme")).text
+    assert "يقدم الإفطار من الساعة 7 إلى 10 في قاعة الحديقة." in text
+    assert "السلام لا يوجد Wi-Fi مجاني 10:30 صباحاً" in text
+    assert "قیمت پارکینگ ۲۰۰ افغانی است" in text
+    assert "The word فندق كبير means big hotel." in text

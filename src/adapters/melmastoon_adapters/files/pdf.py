@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pypdfium2
 
+from melmastoon_adapters.files.reading_order import RIGHT_TO_LEFT, in_reading_order
 from melmastoon_core.errors import TooLarge
 from melmastoon_core.knowledge.errors import UnreadableFile
 from melmastoon_core.knowledge.values import MAX_TEXT_CHARS
@@ -41,11 +42,20 @@ def from_pdf(data: bytes) -> tuple[str, str]:
 
 
 def _lines(text: Any, page: int) -> Iterator[_Line]:
+    last = text.count_chars() - 1
+
+    def box(at: int) -> Any:
+        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(text, at)
+        return text.get_charbox(min(max(index, 0), last), loose=True)
+
     for found in re.finditer(r"\S[^\r\n]*", text.get_text_range()):
-        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(text, found.start())
-        _, bottom, _, top = text.get_charbox(min(max(index, 0), text.count_chars() - 1), loose=True)
+        _, bottom, _, top = box(found.start())
+        line = found[0]
+        if RIGHT_TO_LEFT.search(line):
+            words = (range(*word.span()) for word in re.finditer(r"\S+", line))
+            line = in_reading_order([[(box(found.start() + at)[0], line[at]) for at in word] for word in words])
         # U+FFFE stands for the hyphen of a word that was broken across lines.
-        yield _Line(found[0].replace("\ufffe", "").strip(), page, round(top - bottom), bottom)
+        yield _Line(line.replace("\ufffe", "").strip(), page, round(top - bottom), bottom)
 
 
 def _markdown(lines: list[_Line]) -> Iterator[str]:
