@@ -38,10 +38,10 @@ def word_set(text: str) -> frozenset[str]:
 
 _COMMON_BY_LANGUAGE = {
     "en": word_set(
-        "a about am an and any are as at be been being but by can could d did do does for from had has have he her his "
-        "how i if in into is it its ll m many may me might much my of on or our please re s shall she should so some such t than "
-        "that the their them then there these they this those to us ve was we were what when where which who whom why "
-        "will with would you your"
+        "a about am an and any are as at be been being but by can could d did do does for from had has have he her "
+        "his how i if in into is it its ll m many may me might much my of on or our please re s shall she should so "
+        "some such t than that the their them then there these they this those to us ve was we were what when where "
+        "which who whom why will with would you your"
     ),
     "fr": word_set(
         "à ai au aux avec avez c ce ces cet cette combien comment dans de des du elle en est et être il ils j je l la "
