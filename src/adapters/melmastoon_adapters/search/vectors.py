@@ -1,7 +1,7 @@
 """Exact search by cosine.
 
-A vector is signed bytes, on disk and in memory. Their products add up exactly in float32, in any order, so a score does not depend
-on where its row lies.
+A vector is signed bytes, on disk and in memory. Their products add up exactly in float32, in any order, so a score
+does not depend on where its row lies.
 """
 
 from array import array
