@@ -3,7 +3,7 @@ import json
 from tests.support.process import cli
 
 TABLES = {
-    "rooms.csv": "Nights\n\nRoom;Minutes;From;Due;VIP\n101;30;1:00 AM;1:45 AM;\n305;45;;;yes\n102;20;;21:00;no\n",
+    "rooms.csv": "Nights\n\nRoom;Minutes;From;Due;VIP\n101;30;1:00 AM;1:45 AM;\n305.0;45;;;yes\n102;20;;21:00;no\n",
     "attendants.csv": "Name,Start,End,Break\nAmina,22:00,06:00,02:00\n",
     "shifts.csv": "Shift,Start,End\nEarly,7:00,15:00\nNight,23:00,7:00\n",
     "staff.csv": "Name,Can work,Max hours,Days off,Max nights\nAmina,early,16,,\nBashir,,,14/03/2027,1\n",

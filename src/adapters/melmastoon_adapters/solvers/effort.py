@@ -28,6 +28,10 @@ class Effort:
         return self._clock() - self._started
 
     @property
+    def left_s(self) -> float:
+        return self._backstop_s - self.elapsed_s
+
+    @property
     def used(self) -> float:
         """From 0 to 1, and beyond."""
         return max(self._counted / self.allowed, 1.5 * self.elapsed_s / self._backstop_s - 0.5)

@@ -62,7 +62,7 @@ def _search(network: Network, effort: Effort, *, all_may_fit: bool) -> list[Visi
     plan = None
     if all_may_fit and work <= hours:
         solution = anneal(network.data(latest, None, busy), effort, until, patience=0.25)
-        plan = solution and network.plan_of(solution)
+        plan = None if solution is None else network.plan_of(solution)
     if plan is None:
         plan, latest = _as_many_as_fit(network, urgent, latest, effort, until)
     if network.day.balanced:

@@ -82,7 +82,8 @@ class Master:
         return True
 
     def solve(self) -> Mix | None:
-        """None if GLOP gives up, as it may on weights of very different sizes."""
+        """None if time runs out, or if GLOP gives up, as it may on weights of very different sizes."""
+        self._solver.SetTimeLimit(max(50, round(self._effort.left_s * 1000)))
         status = self._solver.Solve()
         size = len(self.columns) * len(self._costs.days)
         rows = self._solver.NumConstraints()

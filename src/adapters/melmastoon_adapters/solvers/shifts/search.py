@@ -76,7 +76,7 @@ class Search:
                     if (row := self._rows.valid(person, each)) is not None:
                         return row
             if not rules.min_minutes:
-                return np.full_like(self.roster[person], OFF)
+                return np.full(len(self._rota.dates), OFF)
             # CP-SAT takes half a second to import, and most requests never need it.
             from melmastoon_adapters.solvers.shifts.exact import PersonModel, conflicting_rules
 
@@ -153,6 +153,7 @@ class Search:
                     self.roster[person], gained = row, True
 
     def _costs_beside_the_others(self, roster: Ints, person: int) -> Floats:
+        self._effort.count(60 + roster.size / 50)
         staffed = self._costs.staffed(np.delete(roster, person, 0))
         costs: Floats = self._costs.own[person] + self._costs.of_one_more(staffed)
         return costs

@@ -59,6 +59,9 @@ async def routes(
     """Plan who cleans which rooms, and in what order."""
     reading = Reading(decimal=decimal, sheet=sheet)
     rows = {"tasks": read_table(rooms, _ROOMS, reading), "staff": read_table(staff, _STAFF, reading)}
+    for row in rows["tasks"]:
+        # A spreadsheet's 305.0 is room 305, not door 0 on floor 305.
+        row["room"] = row["room"].removesuffix(".0")
     people = [_attendant(row) for row in rows["staff"]]
     first, last = min(each["shiftStart"] for each in people), max(each["shiftEnd"] for each in people)
     inputs = {
