@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from melmastoon.api.anomaly_models import AnomalyModels
 from melmastoon.cli.event_tables import COLUMNS, LABEL, inputs_of
 from melmastoon.cli.row_requests import UNLIMITED, complete_rows, held_note, read_noting_unused
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
@@ -38,7 +37,7 @@ async def score(
     async with instance(**UNLIMITED) as ai:
         features = [*(sign.feature for sign in SIGNS), "usualAmount"]
         with contextlib.suppress(NotFound):
-            features += (await AnomalyModels(ai.container).get(kind, tenant=tenant)).features
+            features += (await ai.anomaly_models.get(kind, tenant=tenant)).features
         wanted = [Column(name, "number", required=False) for name in features]
         rows = read_noting_unused(events, [*_left_out(ignore), *COLUMNS, *wanted], Reading(dates, decimal, sheet))
         results = await complete_rows(ai, "anomaly.detect", rows, inputs_of(rows, kind, ignore or ()), tenant)
@@ -74,7 +73,7 @@ async def fit(
     inputs = inputs_of(rows, kind, ignore or ())
     labelled = [LabelledRow(features_of(each), row[LABEL.name]) for row, each in zip(rows, inputs, strict=True)]
     async with instance() as ai:
-        _print_model(await AnomalyModels(ai.container).fit(kind, labelled, tenant=tenant), as_json)
+        _print_model(await ai.anomaly_models.fit(kind, labelled, tenant=tenant), as_json)
 
 
 @app.command()
@@ -82,7 +81,7 @@ async def fit(
 async def show(kind: Kind, tenant: Tenant = DEMO_TENANT, as_json: AsJson = False) -> None:
     """Show what the tenant's model was fitted on, and how well it did."""
     async with instance() as ai:
-        _print_model(await AnomalyModels(ai.container).get(kind, tenant=tenant), as_json)
+        _print_model(await ai.anomaly_models.get(kind, tenant=tenant), as_json)
 
 
 @app.command()
@@ -90,7 +89,7 @@ async def show(kind: Kind, tenant: Tenant = DEMO_TENANT, as_json: AsJson = False
 async def remove(kind: Kind, tenant: Tenant = DEMO_TENANT) -> None:
     """Remove the tenant's model, so that the rules take over."""
     async with instance() as ai:
-        await AnomalyModels(ai.container).remove(kind, tenant=tenant)
+        await ai.anomaly_models.remove(kind, tenant=tenant)
     print(f"The model for {kind} is removed.")
 
 
