@@ -76,6 +76,12 @@ def test_either_engine_alone_reads_a_skewed_photo(engine, angle):
     assert settled(draft["reads"], TODAY)
 
 
+def test_a_photo_on_which_one_reader_takes_p_for_f_still_drafts_the_p():
+    photo = photographed(PASSPORT, angle=235, tilt=0.06, side=1000, noise=4, shadow=0.3, seed=235)
+    draft = read_photo(open_photo(saved(photo, quality=70)), [rapid.installed()], TODAY)
+    assert HOLDER.items() <= draft.items()
+
+
 def test_transparent_and_16_bit_and_cmyk_scans_open_like_plain_ones():
     grey = PASSPORT.convert("L")
     ink_alone = Image.merge("LA", (Image.new("L", grey.size), grey.point(lambda value: 255 - value)))

@@ -81,7 +81,7 @@ def _elected(reads: list[_Read], name: str) -> str | None:
     for read in reads:
         if (value := read.fields[name]) is not None:
             backed = read.zone.checks.get(name) or (name in ("surname", "givenNames") and read.zone.name_is_whole)
-            weight = (1 + read.zone.share_passed) * (10 if backed else 1)
+            weight = (read.zone.plausibility + read.zone.share_passed) * (10 if backed else 1)
             if (read.engine, value) in voted:
                 weight *= 0 if name == "documentNumber" else 0.3
             voted.add((read.engine, value))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import permutations
 
 import attrs
@@ -17,7 +18,8 @@ _SIDES = (800, 500, 1300, 2100)
 _BRIDGE = 19
 _ANGLES = range(0, 180, 15)
 _SAMPLES = 12
-_MAX_LINES = 60
+_ENOUGH_POINTS = 4000
+_MAX_LINES = 40
 
 
 @attrs.frozen(eq=False)
@@ -31,7 +33,11 @@ class Line:
     def along(self) -> Vector:
         return np.asarray(self.path[-1] - self.path[0])
 
-    @property
+    @cached_property
+    def middle(self) -> list[float]:
+        return list(self.path.mean(axis=0).tolist())
+
+    @cached_property
     def length(self) -> float:
         return math.hypot(*self.along)
 
@@ -75,14 +81,14 @@ def _lines(ink: MatLike, angle: int, scale: float) -> list[Line]:
     # Closing joins the characters of a line; opening parts it from borders that cross it.
     smeared = cv2.morphologyEx(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, stroke), cv2.MORPH_OPEN, stroke)
     contours, _ = cv2.findContours(smeared, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    lines = []
+    long = []
     for contour in contours:
         if len(contour) < 30 or (area := cv2.contourArea(contour, oriented=True)) > -400:  # Holes count as positive.
             continue
         thickness, length = sorted(cv2.minAreaRect(contour)[1])
         if length > 7 * thickness and 15 < length**2 / -area < 110:
-            lines.append(_traced(contour, scale))
-    return sorted(lines, key=lambda line: -line.length)[:_MAX_LINES]
+            long.append((length, contour))
+    return [_traced(contour, scale) for _, contour in sorted(long, key=lambda each: -each[0])[:_MAX_LINES]]
 
 
 def _stroke(angle: int) -> MatLike:
@@ -98,7 +104,8 @@ def _traced(contour: MatLike, scale: float) -> Line:
     left, top, width, height = cv2.boundingRect(contour)
     mask = np.zeros((height, width), np.uint8)
     cv2.drawContours(mask, [contour], 0, (1,), cv2.FILLED, offset=(-left, -top))
-    points = (np.argwhere(mask)[:, ::-1] + (left + 0.5, top + 0.5)) / scale - 0.5
+    inside = np.argwhere(mask)
+    points = (inside[:: 1 + len(inside) // _ENOUGH_POINTS, ::-1] + (left + 0.5, top + 0.5)) / scale - 0.5
     centre = points.mean(axis=0)
     along = np.linalg.eigh(np.cov(points.T))[1][:, 1]
     across = np.array([-along[1], along[0]])
@@ -122,7 +129,7 @@ def _blocks(lines: list[Line]) -> Iterator[Block]:
 
 
 def _follows(upper: Line, lower: Line) -> bool:
-    if not 0.85 < upper.length / lower.length < 1.18:
+    if not 0.85 < upper.length / lower.length < 1.18 or math.dist(upper.middle, lower.middle) > 0.13 * upper.length:
         return False
     along = upper.along / upper.length
     ends = (lower.path[[0, -1]] - upper.path[[0, -1]]) / upper.length

@@ -1,8 +1,10 @@
 """Opens a photo as an upright grey image of bounded size."""
 
+import functools
 import io
 import warnings
 
+import cv2
 import numpy as np
 from cv2.typing import MatLike
 from PIL import Image, ImageOps
@@ -38,8 +40,7 @@ def _grey(image: Image.Image) -> MatLike:
     if image.mode == "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     # The zone is black, whereas stamps and security print are bright in at least one colour.
-    pixels = np.asarray(image)
-    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+    return functools.reduce(cv2.max, cv2.split(np.asarray(image))[:3])
 
 
 def _refusal(cause: str) -> InvalidInput:

@@ -21,8 +21,8 @@ from melmastoon_core.inference.models import AttemptFailed, Failure
 from melmastoon_core.json_values import JsonObject
 
 # These bound the work on a photo that is hard to read, or that shows no document.
-_MAX_BLOCKS = 12
-_MAX_TRIES = 12
+_MAX_BLOCKS = 6
+_MAX_TRIES = 8
 
 _SURELY_A_ZONE = 0.75
 _PERHAPS_A_ZONE = 0.5
