@@ -48,7 +48,7 @@ class Field:
             case _ if earlier is not None and text == self.shown(earlier):
                 return earlier  # Untouched, so it must not count as an edit over a detail of its spelling.
             case "lines":
-                return [line.strip() for line in text.splitlines() if line.strip()] or ([] if self.required else None)
+                return visit.lines(self.input_name) or ([] if self.required else None)
             case _ if not text.strip():
                 return None
             case "choice":

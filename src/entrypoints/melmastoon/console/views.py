@@ -22,10 +22,9 @@ def clock(at: float) -> str:
 
 def roster(inputs: JsonObject, output: JsonObject) -> JsonObject:
     first = date.fromisoformat(inputs["startDate"])
-    on_duty = Counter((each["date"], each["shiftId"]) for each in output["assignments"])
     short: Counter[str] = Counter()
-    for each in inputs["cover"]:
-        short[each["date"]] += max(0, each["required"] - on_duty[each["date"], each["shiftId"]])
+    for each in output["unmetCover"]:
+        short[each["date"]] += each["missing"]
     return {
         "days": [first + timedelta(days=n) for n in range(inputs["days"])],
         "cells": {(each["staffId"], each["date"]): each["shiftId"] for each in output["assignments"]},

@@ -1,5 +1,7 @@
 """One request to the console, and the table that pages are declared in."""
 
+import contextlib
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
@@ -72,6 +74,9 @@ class Visit:
         value = self.form.get(name, "")
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
+    def lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self.text(name).splitlines() if line.strip()]
+
     def json(self, name: str) -> Any:
         try:
             return codec.parse(self.text(name))
@@ -79,10 +84,12 @@ class Visit:
             raise InvalidInput.at(name, error.detail) from None
 
     def number(self, name: str) -> float | None:
-        try:
-            return float(self.text(name)) if self.text(name).strip() else None
-        except ValueError:
-            raise InvalidInput.at(name, "must be a number") from None
+        if not self.text(name).strip():
+            return None
+        with contextlib.suppress(ValueError):
+            if math.isfinite(number := float(self.text(name))):
+                return number
+        raise InvalidInput.at(name, "must be a number")
 
     def render(self, template: str, *, error: MelmastoonError | None = None, **values: Any) -> web.Response:
         """With `error`, the page shows it above the form, which keeps what was typed."""

@@ -2,11 +2,11 @@ from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
-from melmastoon_core.knowledge.add_files import Change, FileResult
 
 from melmastoon.console.visit import Pages, Visit
 from melmastoon_core.access import Audience, Role
 from melmastoon_core.errors import Conflict, InvalidInput, TooLarge
+from melmastoon_core.knowledge.add_files import Change, FileResult
 from melmastoon_core.knowledge.values import GLOBAL_NAMESPACE
 
 pages = Pages()

@@ -7,6 +7,7 @@ from melmastoon.console.schema_form import SchemaForm
 from melmastoon.console.visit import Pages, Visit
 from melmastoon.http.routing import Query, validated
 from melmastoon_core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from melmastoon_core.prompts.diff import PromptDiff
 from melmastoon_core.reviews.ports import ReviewFilter
 from melmastoon_core.reviews.review import Review, ReviewKind, ReviewStatus
 
@@ -38,7 +39,8 @@ async def review(visit: Visit, review_id: str, **shown: Any) -> web.Response:
     found = await visit.container.read_reviews().one(visit.scope, review_id)
     capability = await visit.container.catalog().capability(visit.actor.tenant_id, found.capability_key)
     name = capability.display_name if capability else found.capability_key
-    return visit.render("review.html", review=found, name=name, form=await _edit_form(visit, found), **shown)
+    form, diffs = await _edit_form(visit, found), await _diffs(visit, found)
+    return visit.render("review.html", review=found, name=name, form=form, diffs=diffs, **shown)
 
 
 @pages.post("/reviews/{review_id}")
@@ -56,8 +58,20 @@ async def decide(visit: Visit, review_id: str) -> web.Response:
     except (InvalidInput, Conflict, Forbidden) as error:
         return await review(visit, review_id, error=error)
     notice = f"{decided.status.capitalize()}{' with your edit' if decided.edited else ''}: {decided.capability_key}."
+    if approve and decided.kind is not ReviewKind.OUTPUT:
+        key = (decided.output or decided.draft or {}).get("key", decided.capability_key)
+        return visit.redirect(f"/prompts/{key}", f"Approved. {key} runs this way from now on.")
     waiting = await visit.container.read_reviews().inbox(visit.scope, ReviewFilter(limit=1))
     return visit.redirect(f"/reviews/{waiting.items[0].id}" if waiting.items else "/reviews", notice)
+
+
+async def _diffs(visit: Visit, found: Review) -> dict[str, PromptDiff]:
+    """Whoever approves a promotion should see what it changes."""
+    if found.kind is not ReviewKind.PROMOTION or found.draft is None:
+        return {}
+    read, active = visit.container.read_prompts(), found.draft["activeVersionId"]
+    proposed = [each["versionId"] for each in found.draft["versions"] if each["versionId"] != active]
+    return {each: await read.diff(visit.scope, found.capability_key, each, active) for each in proposed}
 
 
 async def _edit_form(visit: Visit, found: Review) -> SchemaForm | None:

@@ -21,6 +21,14 @@ async function refresh(part, shown) {
 }
 for (const part of document.querySelectorAll("[data-live]")) refresh(part, part.outerHTML);
 
+function selectLines(field, { from, to }) {
+  const lines = field.value.split("\n");
+  const endOf = (count) => lines.slice(0, count).join("\n").length;
+  field.closest("details")?.setAttribute("open", "");
+  field.setSelectionRange(from > 1 ? endOf(from - 1) + 1 : 0, endOf(Number(to)));
+  field.focus();
+}
+
 document.addEventListener("click", ({ target }) => {
   const control = target.closest("a, button");
   if (control && !control.closest("#help") && !control.dataset.opens) {
@@ -33,6 +41,7 @@ document.addEventListener("click", ({ target }) => {
     editor.open = true;
     editor.querySelector("textarea, input, select").focus();
   }
+  if (control?.dataset.shows) selectLines(control.form.elements[control.dataset.shows], control.dataset);
   if (target.matches("[data-selects]")) target.select();
 });
 
