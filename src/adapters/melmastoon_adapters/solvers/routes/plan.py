@@ -15,6 +15,7 @@ from melmastoon_core.json_values import JsonObject
 DEFAULT_TIME_LIMIT_MS = 700
 _TASKS_IN_DEFAULT_TIME = 400
 _WORK_SHARE = 0.7
+_MOST_OVERRUN_S = 20
 _PRIORITY_SLACK = 10 * SCALE
 _SHARE_FOR_BALANCE = 0.15
 _SHARE_FOR_GAPS = 0.08
@@ -25,7 +26,7 @@ def solve(job: Job, clock: Clock = time.monotonic) -> JsonObject:
     size = max(1, len(job.inputs["tasks"]) / _TASKS_IN_DEFAULT_TIME)
     seconds = job.inputs.get("timeLimitMs", DEFAULT_TIME_LIMIT_MS * size**2) / 1000
     # The backstop is far out, so that a busy machine answers late rather than differently.
-    effort = Effort(seconds * _WORK_SHARE, 3 * seconds + 3, clock)
+    effort = Effort(seconds * _WORK_SHARE, seconds + min(2 * seconds + 3, _MOST_OVERRUN_S), clock)
     day = Workday.of(job.inputs)
     reasons = {task.id: obstacle(day, task) for task in day.tasks}
     # A hotel's own matrix may make a detour quicker than the direct way, so the search has the last word.
