@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Protocol
 
+import attrs
+
 from melmastoon_core.catalog.capability import Capability
 from melmastoon_core.catalog.rules import Job, Rules
 from melmastoon_core.errors import InvalidInput, MelmastoonError, Problem
@@ -97,7 +99,14 @@ class Binding:
         return inputs
 
     def request(self, job: Job, model: Model) -> ModelRequest:
-        return self._request(job, model, self.rules.variables(job), self._format)
+        request = self._request(job, model, self.rules.variables(job), self._format)
+        if not (model.local and request.messages and job.passages):
+            return request
+        # The least relevant are last, so the others keep their numbers.
+        jobs = (_without_last_passages(job, count) for count in range(1, len(job.passages)))
+        whole = request.messages[-1]
+        shorter = (attrs.evolve(whole, text=self._user_text(each, self.rules.variables(each))) for each in jobs)
+        return attrs.evolve(request, abridged=(whole, *shorter))
 
     def explanation_request(self, job: Job, model: Model, result: JsonObject) -> ModelRequest:
         variables = self.rules.explanation_variables(job, result)
@@ -105,6 +114,8 @@ class Binding:
 
     def read(self, job: Job, reply: Reply) -> JsonObject:
         draft = self.parse(reply)
+        if reply.passages_dropped:
+            job = _without_last_passages(job, reply.passages_dropped)
         if self._computed and isinstance(draft, dict):
             # A model has no say in the fields that we compute, whatever it volunteers.
             draft = {name: value for name, value in draft.items() if name not in self._computed}
@@ -207,6 +218,10 @@ def system_text(content: PromptContent) -> str:
     if content.safety_hints:
         parts.append("\n".join(["Safety rules:", *(f"- {hint}" for hint in content.safety_hints)]))
     return "\n\n".join(parts)
+
+
+def _without_last_passages(job: Job, count: int) -> Job:
+    return attrs.evolve(job, passages=job.passages[:-count])
 
 
 def _only_text_field(content: PromptContent) -> str | None:

@@ -133,6 +133,8 @@ class ModelRequest:
     """What a translation or speech model works from, in place of messages."""
     personal: tuple[str, ...] = ()
     """Values that the input schema marks as personal, to be masked wherever they stand."""
+    abridged: tuple[Message, ...] = ()
+    """For a small window: the message with the retrieved text, then each form of it with one passage fewer."""
 
 
 @attrs.frozen(kw_only=True)
@@ -144,6 +146,8 @@ class Reply:
     served_by: str | None = None
     """The model that the response names, which a provider may have rerouted to."""
     tool_calls: tuple[ToolCall, ...] = ()
+    passages_dropped: int = 0
+    """How many of the last passages the model was not shown."""
 
 
 class Failure(StrEnum):

@@ -26,8 +26,17 @@ class PlannedStep:
 @attrs.frozen
 class Planner:
     models: Models
+    on_edge: bool = False
 
     def plan(self, capability: Capability) -> tuple[PlannedStep, ...]:
+        steps = self._in_catalog_order(capability)
+        if not self.on_edge:
+            return steps
+        # An edge node runs its own chain when it is cut off, so what needs no network comes first.
+        first = self.exactly([Step.parse(capability.edge_model)] if capability.edge_model else [])
+        return tuple({str(step): step for step in sorted((*first, *steps), key=_distance)}.values())
+
+    def _in_catalog_order(self, capability: Capability) -> tuple[PlannedStep, ...]:
         """Steps whose provider is off are left out. A built-in capability also takes the deployment's own model."""
         chain = capability.chain()
         if capability.tenant_id != PLATFORM:
@@ -61,3 +70,9 @@ class Planner:
 
     def _is_language(self, name: str) -> bool:
         return self.models.kind_of(name) is ModelKind.LANGUAGE
+
+
+def _distance(step: PlannedStep) -> int:
+    if step.kind in (StepKind.MANUAL, StepKind.QUEUE):
+        return 2
+    return int(step.kind is StepKind.MODEL and step.model is not None and not step.model.local)

@@ -65,6 +65,8 @@ class Provenance:
     provider: str | None = None
     model: str | None = None
     local: bool = False
+    node: str | None = None
+    """The edge node that ran the request by itself."""
     fallback: bool = False
     """An earlier step of the chain was tried, or was barred, before the one that answered."""
     cache_hit: bool = False

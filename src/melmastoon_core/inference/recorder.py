@@ -35,6 +35,7 @@ class Recorder:
     digests: Digests
     json: Json
     clock: Clock
+    node: str | None = None
 
     def begin(self, request: InferenceRequest, default_timeout_ms: float, on_text: TextSink | None) -> Run:
         if request.timeout_ms is not None and not 0 < request.timeout_ms <= MAX_TIMEOUT_MS:
@@ -184,6 +185,7 @@ class Recorder:
             provider=answer.provider if answer else None,
             model=answer.model if answer else None,
             local=answer.local if answer else False,
+            node=self.node,
             fallback=answer.fallback if answer else False,
             cache_hit=cached_from is not None,
             cached_from=cached_from,

@@ -1,5 +1,7 @@
 """validate > active prompt > retrieve > cache > budget > fallback chain > check output > review gate > provenance"""
 
+from collections.abc import Awaitable, Callable
+
 import attrs
 
 from melmastoon_core.access import Role
@@ -35,6 +37,8 @@ class RunInference:
     chain: Chain
     gate: OutputGate
     recorder: Recorder
+    forward: Callable[[Run, Binding], Awaitable[Result | None]] | None = None
+    """On an edge node: the cloud's result, or None where the node must answer."""
 
     async def __call__(self, request: InferenceRequest, on_text: TextSink | None = None) -> Result:
         """Run a capability. The result, or the failure, is stored with its provenance before this returns.
@@ -60,6 +64,8 @@ class RunInference:
         return await self.recorder.once(run, lambda: self._answer(run, binding))
 
     async def _answer(self, run: Run, binding: Binding) -> Result:
+        if self.forward is not None and (forwarded := await self.forward(run, binding)):
+            return forwarded
         request, capability = run.request, binding.capability
         if capability.retrieval is not None or request.pinned_passages is not None:
             await self._retrieve(run, binding)

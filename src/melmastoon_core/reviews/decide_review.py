@@ -30,7 +30,7 @@ class ExpireReview:
         """The review as it stands. Whoever reads one past its deadline ends it, without waiting for the job."""
         review = await self.reviews.get(tenant_id, review_id)
         if review is None:
-            raise NotFound("There is no such review.")
+            raise NotFound("There is no such review. At an edge node, it may have moved to the cloud's inbox.")
         now = self.clock.now()
         if review.status is not ReviewStatus.PENDING or now < review.deadline:
             return review

@@ -2,6 +2,7 @@
 
 import attrs
 
+from melmastoon_core.access import PLATFORM
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.catalog.scope import Scope
 from melmastoon_core.catalog.store import Catalog, Versions
@@ -58,6 +59,13 @@ class HeldOutput:
             return None, None
         capability = await self.catalog.capability(review.tenant_id, review.capability_key)
         version = await self.versions.by_id(result.provenance.prompt_version_id or "")
+        if (
+            capability
+            and result.provenance.node
+            and not (version and version.tenant_id in (PLATFORM, review.tenant_id))
+        ):
+            # Before its first sync, an edge node drafts with a prompt version of its own.
+            return result.provenance, await self.bindings.active(review.tenant_id, review.capability_key)
         return result.provenance, self.bindings.bind(capability, version) if capability and version else None
 
     async def _job(self, review: Review, binding: Binding) -> Job:

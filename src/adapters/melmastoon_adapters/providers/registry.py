@@ -32,6 +32,8 @@ _REMEMBERED = 1024
 class Endpoint:
     provider: Provider
     local: bool = False
+    only_model: str | None = None
+    """The id of what a local endpoint runs, whichever model it is asked for."""
 
 
 class ModelRegistry:
@@ -103,6 +105,7 @@ class ModelRegistry:
             return None
         kind = self.kind_of(name)
         if endpoint.local:
+            model_id = endpoint.only_model or model_id
             # An alias for the provider's cloud model means nothing to a server of one's own.
             described = self.data.providers.get(provider)
             if name in self.data.aliases and described and model_id == described.default:

@@ -35,18 +35,24 @@ class SqlDocuments:
         self._changes = changes
 
     async def write(self, owner: str, namespace: str, put: Sequence[Prepared] = (), remove: Sequence[str] = ()) -> None:
+        async with self._database.transaction() as transaction:
+            await self.write_within(transaction, owner, namespace, put, remove)
+
+    async def write_within(
+        self, transaction: Transaction, owner: str, namespace: str, put: Sequence[Prepared], remove: Sequence[str]
+    ) -> None:
         where = {"tenant": owner, "namespace": namespace}
         ids = [each.document.id for each in put]
-        async with self._changing(owner, namespace) as (transaction, version):
-            # Read under the lock, or a document closed to customers during its embedding would open again.
-            stored = {row["id"]: row for row in await transaction.fetch(SQL.entries, **where, ids=ids)}
-            if remove:
-                transaction.add(SQL.note_removal, **where)
-            transaction.add(SQL.remove_documents, **where, ids=[*ids, *remove])
-            transaction.add(SQL.remove_chunks, **where, ids=[*ids, *remove])
-            rows = [(owner, namespace, *_row(each, version, stored.get(each.document.id))) for each in put]
-            transaction.insert(SQL.put_documents, rows)
-            _add_chunks(transaction, owner, namespace, put)
+        version = await self._next_version(transaction, owner, namespace)
+        # Read under the lock, or a document closed to customers during its embedding would open again.
+        stored = {row["id"]: row for row in await transaction.fetch(SQL.entries, **where, ids=ids)}
+        if remove:
+            transaction.add(SQL.note_removal, **where)
+        transaction.add(SQL.remove_documents, **where, ids=[*ids, *remove])
+        transaction.add(SQL.remove_chunks, **where, ids=[*ids, *remove])
+        rows = [(owner, namespace, *_row(each, version, stored.get(each.document.id))) for each in put]
+        transaction.insert(SQL.put_documents, rows)
+        _add_chunks(transaction, owner, namespace, put)
 
     async def amend(self, owner: str, namespace: str, documents: Sequence[Document]) -> None:
         async with self._changing(owner, namespace) as (transaction, version):
@@ -104,9 +110,12 @@ class SqlDocuments:
     @asynccontextmanager
     async def _changing(self, owner: str, namespace: str) -> AsyncIterator[tuple[Transaction, int]]:
         async with self._database.transaction() as transaction:
-            self._changes.bump(transaction, KNOWLEDGE)
-            (row,) = await transaction.fetch(SQL.next_version, tenant=owner, namespace=namespace)
-            yield transaction, row["version"]
+            yield transaction, await self._next_version(transaction, owner, namespace)
+
+    async def _next_version(self, transaction: Transaction, owner: str, namespace: str) -> int:
+        self._changes.bump(transaction, KNOWLEDGE)
+        (row,) = await transaction.fetch(SQL.next_version, tenant=owner, namespace=namespace)
+        return int(row["version"])
 
 
 def _fields(row: Row) -> dict[str, Row]:

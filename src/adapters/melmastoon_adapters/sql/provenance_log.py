@@ -26,23 +26,34 @@ def kind_of(record: JsonObject) -> str:
 
 
 @attrs.define
-class _Writer:
-    id: str = attrs.Factory(lambda: secrets.token_hex(8))
+class Writer:
+    id: str
     heads: dict[str, tuple[int, str]] = attrs.Factory(dict)
 
 
 class ProvenanceLog:
-    def __init__(self, database: Database, events: SqlEvents, seals: Seals) -> None:
+    def __init__(self, database: Database, events: SqlEvents, seals: Seals, writer_prefix: str = "") -> None:
         self._database = database
         self._events = events
         self._seals = seals
-        self._idle_writers: list[_Writer] = []
+        self._writer_prefix = writer_prefix
+        self._idle_writers: list[Writer] = []
 
     def append(self, transaction: Transaction, records: Sequence[Provenance], *, announce: bool = True) -> None:
         """Add the records, their usage and their events, which carry the very same payload."""
-        if not records:
-            return
-        writer = self._writer_of(transaction)
+        if records:
+            self.extend(transaction, self._writer_of(transaction), records, counted=records, announce=announce)
+
+    def extend(
+        self,
+        transaction: Transaction,
+        writer: Writer,
+        records: Sequence[Provenance],
+        *,
+        counted: Sequence[Provenance],
+        announce: bool = True,
+    ) -> None:
+        """Append to a given chain. `counted` is the records as usage is to see them."""
         heads, seals = writer.heads, self._seals
         rows, events = [], []
         announce = announce and self._events.any_subscriber
@@ -57,19 +68,22 @@ class ProvenanceLog:
         transaction.insert(SQL.append, rows)
         ends = ((tenant_id, *heads[tenant_id]) for tenant_id in {record.tenant_id for record in records})
         transaction.insert(SQL.move_heads, [(t, writer.id, n, seals.of_head(t, writer.id, n, s)) for t, n, s in ends])
-        count_usage(transaction, records)
         count_arms(transaction, records)
+        count_usage(transaction, counted)
         self._events.add(transaction, events)
 
     async def get(self, tenant_id: str, provenance_id: str) -> Provenance | None:
         row = await self._database.fetch_one(SQL.get, tenant=tenant_id, id=provenance_id)
         return codec.load(row["record"], Provenance) if row else None
 
-    def _writer_of(self, transaction: Transaction) -> _Writer:
+    def _writer_of(self, transaction: Transaction) -> Writer:
         """A writer serves one transaction at a time. After a failure it is dropped, as its heads may be ahead."""
-        writer: _Writer | None = transaction.notes.get(self)
+        writer: Writer | None = transaction.notes.get(self)
         if writer is None:
-            writer = transaction.notes[self] = self._idle_writers.pop() if self._idle_writers else _Writer()
+            idle = self._idle_writers
+            writer = transaction.notes[self] = (
+                idle.pop() if idle else Writer(self._writer_prefix + secrets.token_hex(8))
+            )
             if len(writer.heads) < _MAX_TENANTS_PER_WRITER:
                 transaction.on_commit(lambda: self._idle_writers.append(writer))
         return writer
