@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import attrs
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from Stemmer import Stemmer
 
 from melmastoon_adapters.language.sentences import sentences_in
 from melmastoon_adapters.language.spelling import folded, language_of, wording
@@ -148,10 +148,7 @@ class _Lexicon(dict[str, Word]):
         self._polarities: dict[str, int] = {}
         for name, polarity in (("positive", 1), ("negative", -1)):
             self._polarities.update(dict.fromkeys(folded(listed[name]).split(), polarity))
-        analyzer = TextAnalyzerBuilder(Tokenizer.raw())
-        if language in _STEMMERS:
-            analyzer = analyzer.filter(Filter.stemmer(_STEMMERS[language]))
-        self._stemmer = analyzer.build()
+        self._stem = Stemmer(_STEMMERS[language], 0).stemWord if language in _STEMMERS else str
 
     def __missing__(self, token: str) -> Word:
         if len(self) > _REMEMBERED_WORDS:
@@ -161,7 +158,7 @@ class _Lexicon(dict[str, Word]):
 
     def _word(self, token: str) -> Word:
         text = _ELIDED.sub("", folded(token)) if self._language == "fr" else folded(token)
-        stem = "".join(self._stemmer.analyze(text)) or token
+        stem = self._stem(text) or token
         role = self._roles.get(text, "")
         if not role and self._language == "ar" and self._roles.get(text.removeprefix("و")) == "negators":
             return Word(stem, "negators", after_and=True)
