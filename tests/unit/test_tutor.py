@@ -73,6 +73,7 @@ async def test_a_citation_says_where_it_is_and_a_deleted_document_is_not_answere
 
 
 async def test_the_manual_answers_with_its_command(ai):
+    assert "kb add house-rules.pdf" in (await ask(ai, "How do I add a document?")).output["answer"]
     assert (
         "kb add house-rules.md --customers" in (await ask(ai, "How do I add documents for customers?")).output["answer"]
     )

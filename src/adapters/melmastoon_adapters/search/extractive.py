@@ -156,7 +156,12 @@ def _candidates(
         if _share(needed, (place.everything, 1)) < enough or not (is_own or _is_about(place, needed, question)):
             continue
         prior = 0.4 * place.passage.score / (top_scores[place.passage.namespace] or 1) + 0.1 * bool(page & place.above)
-        prior += 0.35 * _share(asked, (place.heading, 1)) + 0.2 * is_own
+        prior += 0.35 * _share(asked, (place.heading, 1))
+        if is_own:
+            # To a hotel, a suite is a room. Only a question of how to do something may well be about the software.
+            prior += 0.2 if question.asks_how else 0.8 * _share(needed, (place.everything, 1))
+        # `Add documents` fits `How do I add a document?` better than `Add documents for customers` does.
+        prior += 0.15 * sum(each.term in place.heading for each in asked) / (len(place.heading) or 1)
         if question.asks_what_is and place.passage.heading == place.passage.title:
             # A page opens by saying what its subject is.
             prior += 0.2 * _share(asked, (place.heading, 1))
@@ -178,14 +183,19 @@ def _is_about(place: _Place, subject: list[_Term], question: _Question) -> bool:
     """The platform's pages mention breakfast and parking in passing, which is no answer about a hotel's."""
     if any(each.term in place.above for each in subject):
         return True
-    named = [each.term for each in subject if each.term in place.everything]
+    # Code is full of example values.
+    said = frozenset().union(*(quote.terms for quote in place.quotes if quote.kind is not Kind.CODE))
+    named = [each.term for each in subject if each.term in said]
+    if not named and not question.asks_how:
+        return False
     first_cells = (re.split(": | – ", quote.text)[0] for quote in place.quotes if quote.kind is Kind.TABLE)
     if any(key and set(key) <= set(named) for key in map(terms, first_cells)):
         return True
     if len(named) < 2 and question.expected and not any(map(question.is_met_by, place.quotes)):
         return False
     if place.passage.similarity is None:
-        return len(named) > 1 or question.asks_how
+        together = any(quote.terms.issuperset(named) for quote in place.quotes)
+        return together and (len(named) > 1 or question.asks_how)
     return place.passage.similarity >= _SIMILAR_ENOUGH_TO_BE_ABOUT
 
 
