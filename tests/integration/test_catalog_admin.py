@@ -38,6 +38,9 @@ async def test_a_definition_that_could_not_run_is_refused_at_its_field(ai):
         ({"reviewPolicy": {"key": "a", "when": {"path": "output.urgnet"}}}, "reviewPolicy.when.path"),
         ({"reviewPolicy": {"key": "a", "when": {"path": "output.urgent", "value": "true"}}}, "reviewPolicy.when.value"),
         ({"reviewPolicy": {"key": "a", "timeoutHours": 1e30}}, "reviewPolicy.timeoutHours"),
+        ({"retrieval": {"namespaces": ["a b"], "query": "text"}}, "retrieval.namespaces"),
+        ({"inputSchema": {"properties": {"text": {"x-media": True}}}}, "inputSchema"),
+        ({"prompt": {"system": "Sort\u202e it.", "userTemplate": "{{text}}"}}, "system"),
         ({"example": {}}, "example.text"),
         ({"outputSchema": {"required": "urgent"}}, "outputSchema"),
     ]

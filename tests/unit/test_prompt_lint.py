@@ -54,7 +54,8 @@ async def test_our_templates_name_only_variables_that_their_code_really_supplies
 
         def missing(folder=folder, supplied=supplied):
             subject = Subject({**folder.prompt.document(), "suppliedVariables": [*supplied, "result"]})
-            return [tag["name"] for tag, _ in unresolved(subject)]
+            # A section may wait for a variable that only a tenant's data brings, such as a fitted model.
+            return [tag["name"] for tag, _ in unresolved(subject) if tag["sigil"] != "#"]
 
         if missing():
             supplied.update(rules.explanation_variables(jobs[0], await run_ungated(ai, row.key, row.example)))

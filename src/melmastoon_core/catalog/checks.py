@@ -14,6 +14,7 @@ from melmastoon_core.errors import InvalidInput, Problem
 from melmastoon_core.inference.models import ModelKind, Models
 from melmastoon_core.inference.ports import Compiler
 from melmastoon_core.inference.requests import MAX_TIMEOUT_MS
+from melmastoon_core.knowledge.namespaces import owner_of
 from melmastoon_core.prompts.version import PromptContent
 from melmastoon_core.reviews.policy import Condition
 
@@ -140,6 +141,11 @@ def limit_problems(capability: Capability) -> Iterator[Problem]:
     if retrieval := capability.retrieval:
         ranges.append(("retrieval.limit", retrieval.limit, 1, 50))
         ranges.append(("retrieval.namespaces.length", len(retrieval.namespaces), 1, 10))
+        for namespace in retrieval.namespaces:
+            try:
+                owner_of(namespace, capability.tenant_id)
+            except InvalidInput as error:
+                yield Problem("retrieval.namespaces", error.problems[0].message)
     for field, value, least, most in ranges:
         if not least <= value <= most:
             yield Problem(field, f"must be between {least} and {most}")

@@ -10,7 +10,7 @@ from melmastoon_core.catalog.schema_fields import Shape
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.inference.binding import EXPLANATION
 from melmastoon_core.inference.ports import Compiler, Validator
-from melmastoon_core.inference.schema_marks import without_read_only
+from melmastoon_core.inference.schema_marks import MEDIA, marked_paths, without_read_only
 from melmastoon_core.prompts.lint import placeholders, wording
 from melmastoon_core.prompts.lint.report import Code, Finding, Severity
 from melmastoon_core.prompts.lint.subject import INSTRUCTIONS, Subject
@@ -28,8 +28,8 @@ _SECRET = re.compile(
     re.ASCII,
 )
 _RESERVED_ADDRESS = re.compile(r"@example\.(com|org|net)$", re.I)
-# Direction overrides and tag characters. The marks and joiners that Persian and Arabic need are not among them.
-_HIDDEN = re.compile("[\u202d\u202e\U000e0000-\U000e007f]+")
+# NUL, direction overrides and tag characters. The marks and joiners that Persian and Arabic need are not among them.
+_HIDDEN = re.compile("[\x00\u202d\u202e\U000e0000-\U000e007f]+")
 
 
 @attrs.frozen
@@ -80,6 +80,7 @@ class StaticLinter:
         if not subject.texts["userTemplate"].strip():
             yield unusable(subject, "userTemplate", "It is empty.", "Put the inputs in it, as {{name}}.")
         if "inputSchema" in validators:
+            yield from _media(subject)
             yield from placeholders.against_inputs(subject)
 
     def _examples(self, subject: Subject, inputs: Validator, finished: Validator) -> Iterator[Finding]:
@@ -107,6 +108,14 @@ class StaticLinter:
                     message = f"Personal data ({kind}) would go out with every request."
                     fix = "Remove it, or pass it as an input. An example may use an address at example.com."
                     yield Finding(Code.PII_LEAK, Severity.BLOCK, field, subject.span(field, start, end), message, fix)
+
+
+def _media(subject: Subject) -> Iterator[Finding]:
+    for path in marked_paths(subject.input_schema, MEDIA):
+        shape = Shape.of(subject.input_schema).at(name or "0" for name in path)
+        required = {name for node in shape.nodes for name in node.get("required", ())} if shape else None
+        if required is not None and not {"mimeType", "data"} <= required:
+            yield unusable(subject, "inputSchema", f"An {MEDIA} field must require mimeType and data.", "Require both.")
 
 
 def _hidden_text(subject: Subject) -> Iterator[Finding]:
