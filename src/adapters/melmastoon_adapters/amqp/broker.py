@@ -49,6 +49,7 @@ class Link:
         """The job sets it once it has all that it needs."""
 
     async def open(self) -> None:
+        await self._tap.connect(self._connection.url)
         await self._connection.connect()
         self._connection.closing.add_done_callback(self._closed)
 

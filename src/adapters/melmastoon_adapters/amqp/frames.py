@@ -69,11 +69,14 @@ class Tap(asyncio.StreamReader, TransportFactory):
         self._unfinished = b""
         self._alive_at = 0.0
 
-    async def create(self, url: URL, **options: Any) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    async def connect(self, url: URL) -> None:
+        """Before aiormq asks for it, since aiormq logs an error at every attempt that fails."""
         loop, protocol = asyncio.get_running_loop(), asyncio.StreamReaderProtocol(self)
-        tls = await options["ssl_context_provider"].get_context() if url.scheme == "amqps" else None
+        tls = url.scheme == "amqps" or None
         transport, _ = await loop.create_connection(lambda: protocol, url.host or "", url.port or 0, ssl=tls)
         self.writer = asyncio.StreamWriter(transport, protocol, self, loop)
+
+    async def create(self, url: URL, **options: Any) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         return self, self.writer
 
     def feed_data(self, data: Any) -> None:
