@@ -19,6 +19,7 @@ from filelock import FileLock
 PACKAGES = ["postgresql >=15,<19", "redis-server >=7", "rabbitmq-server >=4,<5"]
 # Not under the home folder: PostgreSQL refuses to run as root, and `nobody` must be able to read it.
 PROGRAMS = Path(tempfile.gettempdir()) / f"melmastoon-servers-{getpass.getuser()}"
+_LOOPBACK_ONLY = "-kernel inet_dist_use_interface {127,0,0,1}"
 AS_UNPRIVILEGED = {"user": "nobody"} if os.geteuid() == 0 else {}
 
 
@@ -56,7 +57,11 @@ class Server:
         self.process = None
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
@@ -78,7 +83,7 @@ class Server:
         self.process.wait(60)
 
     def kill(self):
-        if self.process.poll() is None:
+        if self.process and self.process.poll() is None:
             family = [psutil.Process(self.process.pid), *psutil.Process(self.process.pid).children(recursive=True)]
             for member in family:
                 with contextlib.suppress(psutil.NoSuchProcess):
@@ -135,7 +140,8 @@ class Redis(Server):
 
 
 class RabbitMq(Server):
-    def __init__(self):
+    def __init__(self, erlang_options="+S 1:1 +SDcpu 1:1"):
+        """With one scheduler by default: several wait for each other, for minutes on a loaded machine."""
         super().__init__()
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/"
         epmd_port = str(free_port())
@@ -153,8 +159,8 @@ class RabbitMq(Server):
             "RABBITMQ_LOG_BASE": str(self.folder / "log"),
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.folder / "plugins"),
             "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false",
-            "RABBITMQ_CTL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1}",
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": f"{_LOOPBACK_ONLY} -start_epmd false {erlang_options}",
+            "RABBITMQ_CTL_ERL_ARGS": _LOOPBACK_ONLY,
         }
         (self.folder / "rabbitmq.conf").write_text("loopback_users.guest = true\n")
         self.epmd = subprocess.Popen([self.bin / "epmd", "-port", epmd_port], env=self.environment)

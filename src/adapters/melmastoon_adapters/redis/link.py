@@ -39,7 +39,10 @@ class RedisLink:
         await self._pool.disconnect()
 
     async def is_ready(self) -> bool:
-        return self._subscribed and bool(await self.call("PING"))
+        try:
+            return self._subscribed and bool(await self.call("PING"))
+        except Unavailable:
+            return False
 
     async def call(self, *command: Any) -> Any:
         """Raises Unavailable. For a moment after that it does so at once, so that nobody queues for a dead server."""

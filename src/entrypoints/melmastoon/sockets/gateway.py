@@ -82,7 +82,7 @@ class Gateway:
         log = self._container.message_log()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_S):
-                while log.owes_requests or any(client.uncommitted for client in self.clients.values()):
+                while log.owes_requests or any(c.uncommitted or c.socket.backlog for c in self.clients.values()):
                     await asyncio.sleep(_DRAIN_CHECK_S)
         await self.server.eio.close_all()
 
