@@ -40,11 +40,11 @@ def built(name):
 
 
 class Rig:
-    def __init__(self, stack):
+    def __init__(self, stack, **broker_options):
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="melmastoon-chat-")))
         self.postgres = stack.enter_context(servers.Postgres())
         self.redis = stack.enter_context(servers.Redis())
-        self.rabbitmq = stack.enter_context(servers.RabbitMq())
+        self.rabbitmq = stack.enter_context(servers.RabbitMq(**broker_options))
         self.sql((HERE / "baseline/prisma/schema.sql").read_text())
         self.pairs = json.loads(self.sql((HERE / "baseline/prisma/fixtures.sql").read_text()))
         (self.folder / "pairs.json").write_text(json.dumps(self.pairs))

@@ -56,7 +56,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="of the run with 50 clients")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
-        rig = Rig(stack)
+        rig = Rig(stack, erlang_options="")  # The broker as it comes.
         rig.sql(THEIR_LONG_THREAD.format(project=rig.pairs[-1]["projectId"], count=LONG_THREAD))
         rig.import_history()
         rig.sql("VACUUM ANALYZE; CHECKPOINT;")
