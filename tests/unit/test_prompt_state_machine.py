@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -111,7 +111,10 @@ def test_no_path_to_live_traffic_skips_a_gate():
                 assert {arm.version.id for arm in arms} == {self.active.id, *self.arms}
 
         try:
-            run_state_machine_as_test(Gates, settings=settings(max_examples=15, stateful_step_count=20))
+            # Shrinking a failure takes minutes with a real store, and a walk is short enough to read.
+            run_state_machine_as_test(
+                Gates, settings=settings(phases=[Phase.generate], max_examples=15, stateful_step_count=20)
+            )
         finally:
             runner.run(stack.aclose())
     assert False in went_live, "No evaluated version went live, so the walk showed nothing."
