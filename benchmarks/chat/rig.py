@@ -84,7 +84,9 @@ class Rig:
     def nestjs(self):
         port = servers.free_port()
         variables = {"PATH": os.environ["PATH"], "NODE_ENV": "production", "APP_PORT": str(port), **self.variables}
-        with subprocess.Popen(["node", "dist/main.js"], cwd=built("baseline"), env=variables) as process:
+        # Overloaded, it logs each response that it drops. The driver counts those.
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(["node", "dist/main.js"], cwd=built("baseline"), env=variables, **quiet) as process:
             try:
                 wait_until_served(f"http://127.0.0.1:{port}/api")
                 yield f"http://127.0.0.1:{port}", process.pid

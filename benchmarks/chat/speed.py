@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import math
 import statistics
 import time
 
@@ -40,12 +41,14 @@ def measure(rig, gateway, options):
         for clients, warmup, seconds in ((50, 6, options.seconds), (1, 1, 4), (1000, 3, options.seconds / 2)):
             run = rig.load(url, pid, "--clients", clients, "--warmup", warmup, "--seconds", seconds, "--drain", 20)
             print(gateway.__name__, json.dumps(run), flush=True)
-            assert run["ok"], "messages were lost, repeated or misrouted"
+            cpu = run["cpuUsPerRoundTrip"]
+            faults = [*run["lost"].values(), *run["duplicated"].values(), run["misrouted"], run["disconnected"]]
             figures[f"{clients} clients: round trips/s"] = run["roundTripsPerSec"]
-            figures[f"{clients} clients: gateway CPU µs per round trip"] = run["cpuUsPerRoundTrip"]["server"]
-            figures[f"{clients} clients: all CPU µs per round trip"] = sum(run["cpuUsPerRoundTrip"].values())
-            figures[f"{clients} clients: reply p50 ms"] = run["replyMs"]["p50"]
-            figures[f"{clients} clients: reply p99 ms"] = run["replyMs"]["p99"]
+            figures[f"{clients} clients: gateway CPU µs per round trip"] = cpu["server"] or math.nan
+            figures[f"{clients} clients: all CPU µs per round trip"] = sum(filter(None, cpu.values()))
+            figures[f"{clients} clients: reply p50 ms"] = run["replyMs"]["p50"] or math.nan
+            figures[f"{clients} clients: reply p99 ms"] = run["replyMs"]["p99"] or math.nan
+            figures[f"{clients} clients: lost, repeated or cut off"] = sum(faults)
         for name, page in (("first", 1), ("last", LONG_THREAD // 50)):
             figures[f"history of {LONG_THREAD:,}: {name} page, median ms"] = history_ms(url, rig.pairs[-1], page)
     return figures
@@ -63,7 +66,11 @@ def main():
         theirs, ours = measure(rig, rig.nestjs, options), measure(rig, rig.melmastoon, options)
     print(f"\n{'':48}{'NestJS':>10}{'Melmastoon':>12}{'ratio':>8}")
     for name in ours:
-        print(f"{name:48}{theirs[name]:10,.1f}{ours[name]:12,.1f}{ours[name] / theirs[name]:8.2f}")
+        ratio = f"{ours[name] / theirs[name]:8.2f}" if theirs[name] else ""
+        print(f"{name:48}{theirs[name]:10,.1f}{ours[name]:12,.1f}{ratio}")
+    if any(count for name, count in ours.items() if "lost" in name):
+        raise SystemExit("Melmastoon lost or repeated messages.")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -97,8 +97,8 @@ async def test_unstorable_text_harms_no_other_message(ai, thread):
     sends = (ai.chat.send("p1", text, **C1) for text in ("a\x00b", "fine", "\ud83d"))
     nul, asked, half = await asyncio.gather(*sends, return_exceptions=True)
     assert (type(nul), type(half)) == (InvalidInput, InvalidInput)
-    await ai.chat.respond(answer(thread.id, asked, "x\x00y", phase="p\x00", plan={"k": "\x00"}))
-    assert await contents(ai) == ["fine", "x\ufffdy"]
+    await ai.chat.respond(answer(thread.id, asked, "x\x00y\ud83d", phase="p\x00", plan={"k": "\x00"}))
+    assert await contents(ai) == ["fine", "x\ufffdy\ufffd"]
     assert (await ai.chat.state("p1", **C1)).data["plan"] == {"k": "\x00"}
 
 

@@ -37,7 +37,11 @@ def parse_request(body: bytes) -> AgentRequest:
 
 def response_bytes(response: AgentResponse) -> bytes:
     head = {"messageId": response.message_id, "threadId": response.thread_id, "response": response.response}
-    return orjson.dumps({**response.details, **head})
+    try:
+        # Not orjson, which refuses half a surrogate pair here that the reader would mend.
+        return json.dumps({**response.details, **head}, ensure_ascii=False).encode(errors="backslashreplace")
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadResponse(f"The response cannot be written as JSON: {error}.") from None
 
 
 def parse_response(body: bytes) -> AgentResponse:

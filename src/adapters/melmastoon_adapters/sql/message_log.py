@@ -101,11 +101,6 @@ class MessageLog:
         """This process relays, and has not yet passed on all that it accepted."""
         return self._relaying and self.relayed < self._last_asked
 
-    async def waiting(self) -> tuple[int, int | None]:
-        """How many questions have not reached the agent, and when the oldest was sent."""
-        [(count, oldest)] = await self._database.fetch(SQL.waiting)
-        return count, oldest
-
     async def next_requests(self, after: int) -> tuple[list[AgentRequest], int]:
         """Wait for commits past the cursor. Gives their questions, if any, and the next cursor."""
         if commits := await self._commits_after(after):

@@ -8,10 +8,6 @@ UPDATE message_ids SET relayed_id = :relayed WHERE relayed_id < :relayed;
 SELECT message_id, thread_id, content FROM walrider_messages
 WHERE message_id > :after AND message_id <= :last AND role = 'USER' AND imported = 0 ORDER BY message_id LIMIT :limit;
 
--- name: waiting
-SELECT COUNT(*), MIN(created_at) FROM walrider_messages
-WHERE message_id > (SELECT relayed_id FROM message_ids) AND role = 'USER' AND imported = 0;
-
 -- name: push_threads
 SELECT message_id, thread_id FROM walrider_messages
 WHERE message_id > :after AND message_id <= :last AND role <> 'USER' AND imported = 0 ORDER BY message_id LIMIT :limit;
