@@ -23,7 +23,9 @@ def onnx():
 
 
 def ggml():
-    return converted("distilgpt2-ggml", ["transformers"], [Path(__file__).with_name("write_ggml.py")]) / "gpt2.bin"
+    return (
+        converted("distilgpt2-ggml", ["transformers"], ["-P", Path(__file__).with_name("write_ggml.py")]) / "gpt2.bin"
+    )
 
 
 if __name__ == "__main__":

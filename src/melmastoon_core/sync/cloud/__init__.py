@@ -1,0 +1,1 @@
+"""What the cloud does for an edge node."""
