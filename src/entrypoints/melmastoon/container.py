@@ -7,14 +7,25 @@ from typing import Any
 from dependency_injector.providers import Object
 
 from melmastoon.settings import Settings
-from melmastoon.wiring import base, chat, console, governance, inference, knowledge, operations, providers, shared_state
+from melmastoon.wiring import (
+    base,
+    chat,
+    console,
+    edge,
+    governance,
+    inference,
+    knowledge,
+    operations,
+    providers,
+    shared_state,
+)
 from melmastoon_core.errors import Misconfigured
 
 # Each may have `start(container)` and `start_jobs(container)`, which run in this order.
-_AREAS = (base, shared_state, providers, knowledge, inference, governance, operations, chat)
+_AREAS = (base, edge, shared_state, providers, knowledge, inference, governance, operations, chat)
 
 
-class Container(chat.Chat, console.Console, governance.Governance, operations.Operations):
+class Container(chat.Chat, console.Console, edge.Edge, governance.Governance, operations.Operations):
     pass
 
 

@@ -15,6 +15,7 @@ from melmastoon.api.knowledge import Knowledge
 from melmastoon.api.prompts import Prompts
 from melmastoon.api.reviews import Reviews
 from melmastoon.api.streaming import Stream
+from melmastoon.api.sync import Sync
 from melmastoon.api.tenants import Tenants
 from melmastoon_core.catalog.list_capabilities import ListedCapability
 from melmastoon_core.inference.provenance import Provenance
@@ -45,6 +46,7 @@ class Melmastoon(Area):
         self.prompts = Prompts(container)
         self.evals = Evals(container)
         self.catalog = Catalog(container)
+        self.sync = Sync(container)
         self.anomaly_models = AnomalyModels(container)
         self._run_inference = container.run_inference()
 

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from melmastoon.settings.base import BaseSettings
 from melmastoon.settings.chat import ChatSettings
+from melmastoon.settings.edge import EdgeSettings
 from melmastoon.settings.fields import Unprefixed
 from melmastoon.settings.governance import GovernanceSettings
 from melmastoon.settings.local_models import LocalModelSettings
@@ -16,7 +17,7 @@ from melmastoon_core.errors import Misconfigured, Problem
 PREFIX = "MELMASTOON_"
 
 
-class Settings(BaseSettings, ChatSettings, GovernanceSettings, LocalModelSettings, ProviderSettings):
+class Settings(BaseSettings, ChatSettings, EdgeSettings, GovernanceSettings, LocalModelSettings, ProviderSettings):
     @classmethod
     def variable(cls, name: str) -> str:
         """The name that the docs use."""
