@@ -60,6 +60,10 @@ class Link:
         if hasattr(self._tap, "writer"):
             self._tap.writer.transport.abort()
 
+    async def while_open(self, work: "asyncio.Future[Any]") -> None:
+        """Wait until the work ends or the connection does."""
+        await asyncio.wait([work, self.lost], return_when=asyncio.FIRST_COMPLETED)
+
     async def publisher(self) -> Publisher:
         channel = await self._watched_channel(confirms=True)
         return Publisher(self._tap, channel.number, self._connection.connection_tune.frame_max)
@@ -70,7 +74,7 @@ class Link:
         channel.on_consumer_cancel_callbacks.add(lambda _: self.lose(f"the queue {queue} is gone"))
         await channel.basic_qos(prefetch_count=self.topology.prefetch)
         # The callback is never called: the consumer takes deliveries before aiormq sees them.
-        await channel.basic_consume(queue, lambda _: None, exclusive=exclusive)
+        await channel.basic_consume(queue, lambda _: asyncio.sleep(0), exclusive=exclusive)
         return consumer
 
     async def declare_events(self) -> None:
@@ -133,7 +137,7 @@ class Broker:
         # In a task of its own, since aiormq cancels whoever waits on a connection that drops.
         task = asyncio.create_task(connected())
         try:
-            await asyncio.wait([task, link.lost], return_when=asyncio.FIRST_COMPLETED)
+            await link.while_open(task)
             self._links[name] = None
             if link.lost.done() or task.cancelled():
                 reason = link.lost.result() if link.lost.done() else "the connection closed"

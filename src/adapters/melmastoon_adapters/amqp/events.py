@@ -32,7 +32,7 @@ class EventExchange:
         confirmed = publisher.publish(
             [(publisher.envelope(exchange, e.name, e.id, mandatory=False), orjson.dumps(e.payload)) for e in events]
         )
-        await asyncio.wait([confirmed, link.lost], return_when=asyncio.FIRST_COMPLETED)
+        await link.while_open(confirmed)
         if not confirmed.done() or confirmed.exception():
             link.lose("it did not confirm the events")
             raise Unavailable("RabbitMQ did not confirm the events.")

@@ -48,6 +48,7 @@ class _Failed(NamedTuple):
 
 
 _Entry = _Asked | Answered | _Failed
+_Command = _Asked | _Failed | list[Answered]
 
 
 class SqlConversations:
@@ -91,7 +92,8 @@ class SqlConversations:
         return await self._commits.submit(self._append, list(answers)) if answers else []
 
     async def append_failure(self, thread: Thread, message_id: int, code: str) -> None:
-        await self._commits.submit(self._append, _Failed(thread, message_id, code))
+        failed: _Command = _Failed(thread, message_id, code)
+        await self._commits.submit(self._append, failed)
 
     async def is_settled(self, thread: Thread, message_id: int) -> bool:
         return bool(await self._database.fetch(SQL.reply, thread=thread.id, message=message_id))
@@ -133,7 +135,7 @@ class SqlConversations:
     def _forget_counts(self) -> None:
         self._counted = {}  # A new one, since a count under way still writes to the old.
 
-    async def _append(self, transaction: Transaction, commands: list[_Asked | _Failed | list[Answered]]) -> list[Any]:
+    async def _append(self, transaction: Transaction, commands: list[_Command]) -> list[Any]:
         entries: list[_Entry] = []
         for command in commands:
             entries += command if isinstance(command, list) else [command]

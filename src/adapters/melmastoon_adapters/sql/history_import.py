@@ -120,7 +120,7 @@ class _Pass:
                     )
                 continue
             if role is Speaker.ASSISTANT and self.writes:
-                record_id, digest = parts.clock.new_id(), parts.digests.of(thread.tenant_id, same[2].encode())
+                record_id, digest = parts.clock.new_id(), parts.digests.of(thread.tenant_id, (content or "").encode())
                 when = moment(created_at)
                 records.append(external_provenance(parts.digests, record_id, thread, reply_to or 0, digest, when))
             new.append((message_id, *same, created_at, reply_to, record_id, 1))
