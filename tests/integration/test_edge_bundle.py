@@ -52,7 +52,7 @@ async def test_only_what_is_marked_and_changed_comes_down_and_deletions_follow(t
         await cloud.knowledge.add([page("a/1", "The pool opens at ten.")], tenant="acme")
         await cloud.knowledge.set_flags("b", tenant="acme", edge=False)
         await cloud.catalog.remove(OWN["key"], tenant="acme")
-        await cloud.anomaly_models.remove("payment", tenant="acme")
+        await cloud.container.tenant_data().put("acme", ANOMALY_MODEL, None)
         assert (await desk.sync.now()).items_changed == 4
         assert await texts(desk) == {"a/1": "The pool opens at ten.", "c": "The pool opens at nine."}
         assert await desk.container.tenant_data().get("acme", ANOMALY_MODEL) is None

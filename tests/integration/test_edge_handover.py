@@ -1,8 +1,10 @@
 import pytest
 
 from melmastoon.testing import ManualClock, ScriptedProvider
+from melmastoon_adapters.edge import http_cloud
 from melmastoon_core.errors import NotFound
 from melmastoon_core.sync.contract import CloudUnreachable
+from melmastoon_core.sync.node.synchronise import SyncIncomplete
 from tests.support.capabilities import write_capability
 from tests.support.desk import hotel_with, log_of
 from tests.support.engine import HELLO, KEY, WITH_LOCAL_STEP, reply
@@ -21,9 +23,9 @@ async def hotel(tmp_path, folders):
         yield hotel
 
 
-async def offline(hotel, desk):
+async def offline(hotel, desk, inputs=HELLO):
     hotel.line.cut()
-    result = await desk.complete(KEY, HELLO, tenant="acme", use_cache=False)
+    result = await desk.complete(KEY, inputs, tenant="acme", use_cache=False)
     hotel.line.restore()
     return result
 
@@ -111,3 +113,14 @@ async def test_a_job_under_a_ban_stays_in_the_nodes_own_queue(tmp_path):
         await hotel.cloud.tenants.change_policy(tenant="acme", cloud_forbidden=["*"])
         assert (await desk.sync.now()).requests_handed_over == 0
         assert [job.request_id for job in await desk.container.queue().queued()] == [queued.request_id]
+
+
+async def test_a_draft_too_large_for_the_cloud_returns_to_the_desk_and_holds_up_no_other(hotel, folders, monkeypatch):
+    monkeypatch.setattr(http_cloud, "_MAX_BODY_BYTES", 20_000)
+    desk = await hotel.open_desk(**folders)
+    large, small = await offline(hotel, desk, {"text": "long " * 5000}), await offline(hotel, desk)
+    with pytest.raises(SyncIncomplete, match=f"{large.request_id} stays on the node"):
+        await desk.sync.now()
+    assert (await desk.sync.now()).requests_handed_over == 0
+    assert [each.id for each in await hotel.cloud.reviews.list(tenant="acme")] == [small.review_id]
+    await desk.reviews.approve(large.review_id, tenant="acme")

@@ -1,5 +1,6 @@
 """An edge node's calls to its cloud."""
 
+import asyncio
 import gzip
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
@@ -28,6 +29,7 @@ from melmastoon_core.sync.contract import (
 T = TypeVar("T")
 
 _SYNC_PATIENCE_S = 30.0
+_MAX_BODY_BYTES = 25_000_000
 _COMPRESS_FROM_BYTES = 4096
 # What is written may still lie in buffers, so the wait for an answer allows for a slow line.
 _SLOWEST_BYTES_PER_S = 16_000
@@ -95,8 +97,11 @@ class HttpCloud:
     @asynccontextmanager
     async def _posting(self, path: str, body: Any, patience_s: float) -> AsyncIterator[httpx.Response]:
         content, headers = orjson.dumps(codec.to_wire(body)), {}
+        if len(content) > _MAX_BODY_BYTES:
+            # The cloud would hang up in the middle of it, which would pass for a fault of the link.
+            raise TooLarge(f"The cloud takes {_MAX_BODY_BYTES // 1_000_000} MB at most.")
         if len(content) >= _COMPRESS_FROM_BYTES:
-            content, headers = gzip.compress(content, 1), {"Content-Encoding": "gzip"}
+            content, headers = await asyncio.to_thread(gzip.compress, content, 1), {"Content-Encoding": "gzip"}
         waiting_s = patience_s + min(len(content), _MOST_BUFFERED_BYTES) / _SLOWEST_BYTES_PER_S
         timeout = httpx.Timeout(waiting_s, connect=self._patience_s)
         try:

@@ -21,7 +21,8 @@ class HandOver:
     cloud: Cloud
     waiting: WaitingRequests
     tenant_data: TenantData
-    _too_large: set[str] = attrs.field(factory=set, init=False)
+    # They stay at the desk until a restart, and are not sent again at each sync.
+    _refused: set[str] = attrs.field(factory=set, init=False)
 
     async def __call__(self, candidates: list[Waiting], problems: list[str]) -> tuple[int, int]:
         """Returns how many went up, and how many results came down. The cloud must have the candidates' records."""
@@ -56,8 +57,8 @@ class HandOver:
             try:
                 await self.cloud.hand_over(handover)
             except (TooLarge, InvalidInput, CloudForbidden) as error:
-                if isinstance(error, TooLarge):
-                    self._too_large.add(each.request_id)
+                if not isinstance(error, CloudForbidden):
+                    self._refused.add(each.request_id)
                 problems.append(f"Request {each.request_id} stays on the node. {error}")
             except Conflict:
                 return False  # Another sync of this node was quicker.
@@ -67,7 +68,7 @@ class HandOver:
         return False
 
     def _stays(self, each: Waiting, policy: TenantPolicy) -> bool:
-        return policy.forbids_cloud(each.capability_key) or each.request_id in self._too_large
+        return policy.forbids_cloud(each.capability_key) or each.request_id in self._refused
 
     async def _policy(self) -> TenantPolicy:
         return TenantPolicy.of(await self.tenant_data.get(self.node.tenant_id, POLICY))

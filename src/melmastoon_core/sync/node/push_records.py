@@ -1,7 +1,7 @@
 import attrs
 
 from melmastoon_core.audit.trail import AuditTrail
-from melmastoon_core.errors import InvalidInput
+from melmastoon_core.errors import Conflict, InvalidInput
 from melmastoon_core.sync.contract import MAX_BATCH, Batch, ChainRefused, Sealed
 from melmastoon_core.sync.node.ports import Cloud, Node, Progress, Unsent
 
@@ -24,7 +24,7 @@ class PushRecords:
             try:
                 while position < chain.written:
                     position = await self._push(chain, position)
-            except (ChainRefused, InvalidInput) as error:
+            except (Conflict, InvalidInput) as error:
                 problems.append(f"{error} Run `melmastoon audit verify` on the node.")
             sent += position - chain.sent
         return sent
