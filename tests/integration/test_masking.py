@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from melmastoon.testing import ScriptedProvider
+from melmastoon.testing import AttemptFailed, ScriptedProvider
 from melmastoon_adapters.privacy.masking import Masking
 from melmastoon_core.errors import MelmastoonError
 from melmastoon_core.inference.models import Message, ModelRequest, OutputFormat, Reply, ToolCall
@@ -94,3 +94,18 @@ async def test_redact_over_http_and_the_command_line(ai, tmp_path):
 
 async def test_redact_in_the_library(ai):
     assert (await ai.redact("Call 0701234567. " * 2000)).text == "Call [PHONE_1]. " * 2000
+
+
+async def test_a_tools_result_is_masked_as_json_dumps_writes_it_and_restored_as_meant():
+    guest = {"phone": "۰۷۰۱۲۳۴۵۶۷", "mail": "zoé@hôtel.fr"}
+    cloud = ScriptedProvider("[PHONE_1] [EMAIL_1]")
+    reply = await Masking(cloud).generate(None, asking(Message("tool", json.dumps(guest), tool_call_id="1")))
+    assert cloud.requests[0].messages[-1].text == '{"phone": "[PHONE_1]", "mail": "[EMAIL_1]"}'
+    assert reply.text == " ".join(guest.values())
+
+
+async def test_a_text_that_no_model_takes_is_refused_unscanned():
+    cloud = ScriptedProvider("never")
+    with pytest.raises(AttemptFailed, match="5,000,000 characters"):
+        await Masking(cloud).generate(None, asking(Message("user", "a" * 5_000_001)))
+    assert not cloud.requests

@@ -3,12 +3,14 @@
 Every pattern does bounded work at each position, and text with no `@` and no long number meets none of them.
 """
 
+import functools
 import ipaddress
 import re
 import string
 import unicodedata
 from collections.abc import Callable, Iterator
 
+from melmastoon_adapters.privacy.escapes import Unescaped, has_escapes
 from melmastoon_adapters.privacy.spans import Kind, Span, merged, replaced
 
 __all__ = ["Kind", "Span", "find_personal_data"]
@@ -24,8 +26,8 @@ _ESCAPE = re.compile(r"\\[\\nrt]")
 
 _DOMAIN = re.compile(r"@(?:[^\W_][\w-]{0,62}+\.){1,8}(?:xn--[a-z\d-]{2,59}|[A-Za-z]{2,24}|[^\W\d_]{2,24})")
 _MAILBOX_REVERSED = re.compile(r"[A-Za-z\d._%+'À-ɏ-]{1,64}|[\w.+-]{1,64}")
-_IBAN_START = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?=[ -]?[A-Za-z\d]{4})")
-_IBAN_PART = re.compile(r"[ -]?([A-Za-z\d]{1,30})(?![A-Za-z\d])")
+_IBAN_START = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?=[ -]{0,2}[A-Za-z\d]{4})")
+_IBAN_PART = re.compile(r"[ -]{0,2}([A-Za-z\d]{1,30})(?![A-Za-z\d])")
 _IPV4 = re.compile(r"(?<![A-Za-z\d])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)")
 _IPV6 = re.compile(r"(?<![A-Za-z\d])(?:[\dA-Fa-f]{0,4}:){2,7}(?:\d{1,3}(?:\.\d{1,3}){3}|[\dA-Fa-f]{0,4})(?![A-Za-z\d])")
 _VERSION = re.compile(r"(?:version|firmware|build|release|section):? $", re.IGNORECASE)
@@ -34,6 +36,13 @@ _MACHINE_LINE = re.compile(r"(?<![A-Z\d<])[A-Z\d<]{30,44}(?![A-Z\d<])")
 
 def find_personal_data(text: str) -> list[Span]:
     """In order, and not overlapping."""
+    if has_escapes(text):
+        unescaped = Unescaped(text)
+        return [unescaped.as_written(span) for span in _find(unescaped.text)]
+    return _find(text)
+
+
+def _find(text: str) -> list[Span]:
     if not text.isascii():
         text = _UNUSUAL.sub(_usual, text)
     finders: list[Callable[[str], Iterator[Span]]] = []
@@ -92,15 +101,21 @@ def _ibans(text: str) -> Iterator[Span]:
 
 def _is_iban(candidate: str) -> bool:
     """With the country's own length and layout. The check digits are not asked: a slip leaves it a guest's account."""
-    from stdnum import iban, numdb
+    if layout := _iban_layout(candidate[:2].upper()):
+        return bool(layout.fullmatch(candidate[4:].upper()))
+    from stdnum import iban
 
-    layout = numdb.get("iban").info(candidate.upper())[0][1].get("bban", "")
-    fields = re.findall(r"(\d+)!([nac])", layout)
-    classes = {"n": r"\d", "a": "[A-Z]", "c": r"[A-Z\d]"}
-    if fields:
-        return bool(re.fullmatch("".join(f"{classes[kind]}{{{n}}}" for n, kind in fields), candidate[4:].upper()))
     # Iran and much of Africa use the form without being in the register.
     return len(candidate) >= 22 and candidate[6:].isdigit() and iban.calc_check_digits(candidate) == candidate[2:4]
+
+
+@functools.cache
+def _iban_layout(country: str) -> re.Pattern[str] | None:
+    from stdnum import numdb
+
+    fields = re.findall(r"(\d+)!([nac])", numdb.get("iban").info(country)[0][1].get("bban", ""))
+    classes = {"n": r"\d", "a": "[A-Z]", "c": r"[A-Z\d]"}
+    return re.compile("".join(f"{classes[kind]}{{{n}}}" for n, kind in fields)) if fields else None
 
 
 def _ipv4(text: str) -> Iterator[Span]:

@@ -30,6 +30,13 @@ class KnownValues:
                 if spelling != value:
                     self._unescaped.add(_key(spelling))
 
+    def add_found(self, written: str, kind: Kind) -> None:
+        """One that was found in its JSON spelling stands for the value itself."""
+        if "\\u" in written:
+            self._unescaped.add(_key(written))
+            self.add(self.meant_by(written), kind)
+        self.add(written, kind)
+
     def find(self, text: str) -> Iterator[Span]:
         for word in _WORD.finditer(text):
             for group in (1,) if word.start() == word.start(1) else (0, 1):

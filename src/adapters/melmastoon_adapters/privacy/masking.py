@@ -14,6 +14,7 @@ from melmastoon_adapters.privacy.placeholders import Placeholders, RestoringSink
 from melmastoon_core.errors import MelmastoonError
 from melmastoon_core.inference.models import (
     AttemptFailed,
+    Failure,
     Message,
     Model,
     ModelRequest,
@@ -26,6 +27,8 @@ from melmastoon_core.inference.schema_marks import texts_in
 LONG_TEXT_CHARS = 20_000
 """A longer text is scanned in a thread, so that other requests go on meanwhile."""
 
+MAX_TEXT_CHARS = 5_000_000
+"""More than any model takes. A scan cannot be stopped, and a longer one would outlast its request."""
 _NOT_TEXT = frozenset({"audio", "format", "formality", "language", "sourceLocale", "targetLocale"})
 _NOTE = (
     "Tokens such as {} stand for personal data. Where you need that data, copy its token exactly, with the brackets."
@@ -40,7 +43,9 @@ class Masking:
 
     async def generate(self, model: Model, request: ModelRequest, on_text: TextSink | None = None) -> Reply:
         texts = _texts(request)
-        if sum(map(len, texts)) > LONG_TEXT_CHARS:
+        if (size := sum(map(len, texts))) > LONG_TEXT_CHARS:
+            if size > MAX_TEXT_CHARS:
+                raise AttemptFailed(Failure.TOO_LARGE, f"A cloud model is sent {MAX_TEXT_CHARS:,} characters at most.")
             masked, placeholders = await asyncio.to_thread(_masked, request, texts)
         else:
             masked, placeholders = _masked(request, texts)

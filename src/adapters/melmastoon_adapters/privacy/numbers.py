@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from melmastoon_adapters.privacy import phones
 from melmastoon_adapters.privacy.cues import NOT_PERSONAL, cue_before
-from melmastoon_adapters.privacy.spans import Kind, Span
+from melmastoon_adapters.privacy.spans import Kind, Span, merged
 
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])", r"(?:1[349]|20)\d\d"
 # Years of the solar and lunar Hijri calendars too. Digits joined on either side make it something longer.
@@ -20,15 +20,18 @@ _RUN = re.compile(r"(?:\(?\+ ?|\()?\d++(?:(?:[-./]|  ?| - |[- ]?\(|\)[-. ]?)\d++
 _GROUP = re.compile(r"\d+", re.ASCII)
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}\b")
 _CURRENCY = r"[$€£¥؋﷼₹]|\b(?:USD|EUR|GBP|AFN|Afs|AED|SAR|IRR|PKR|Rs|TJS|UZS|XOF|XAF|MAD|EGP|IDR|VND)\b"
+_FIGURE = r"\+?(?:[1-9]\d{0,2}(?:[ .]\d{3})+|0)(?:\.\d+)?|[1-9]\d*(?:\.\d+)?|\+[1-9]\d{0,8}(?:\.\d+)?"
 _MONEY_BEFORE = re.compile(rf"(?:{_CURRENCY})\.? ?$")
 _MONEY_AFTER = re.compile(
     rf"(?:,\d\d)? ?(?:{_CURRENCY}|%|(?i:dollars?|euros?|afghanis?|rials?|riyals?|tomans?|dirhams?|rupees?|francs?)\b"
     r"|افغان[یيۍ]|ر[یي]ال|تومان|درهم|د[یي]نار|دالر|دولار|[یي]ورو)(?! ?\d)"
 )
+_AMOUNT = re.compile(rf"(?:{_FIGURE})(?: ?[-/] ?(?:{_FIGURE}))?")
 # Numbers known by their form: American, Afghan, Pakistani and Emirati.
 _NATIONAL_ID = re.compile(r"\d{3}-\d\d-\d{4}|\d{4}-\d{4}-\d{5}|\d{5}-\d{7}-\d|784-\d{4}-\d{7}-\d")
 _CARD_SHAPE = re.compile(r"\d{12,19}|\d{4}([-.]|  ?| - )(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}(?:\1\d{1,4}){0,2})")
 _CODE = re.compile(r"(?<![A-Za-z\d])(?:[A-Z]{1,3} (?=\d{6}))?(?=[A-Za-z-]{0,8}\d)[A-Za-z\d]++(?:-[A-Za-z\d]++)*+")
+_LISTED = re.compile(r"(?:[,;،] ?|,? (?:and|or|et|ou|و|او|یا) )([A-Z]{0,3}\d[A-Z\d]{5,19}+)(?![^\W_]|[-./]\d)")
 _CUED = (Kind.DOCUMENT, Kind.ACCOUNT)
 _MIN_CUED_DIGITS = 5
 _MAX_CUED_CHARS = 34
@@ -43,6 +46,24 @@ def without_dates(text: str) -> str:
 
 
 def find_numbers(text: str) -> Iterator[Span]:
+    found = {span.start: span for span in merged(list(_each_by_itself(text)))}
+    for span in found.values():
+        yield span
+        # A cue covers a whole list, as in `passports P01234567 and P07654321`.
+        while (listed := _LISTED.match(text, span.end)) and listed.start(1) not in found:
+            if not _is_like(text, span, *listed.span(1)):
+                break
+            yield (span := Span(span.type, *listed.span(1)))
+
+
+def _is_like(text: str, earlier: Span, start: int, end: int) -> bool:
+    if not text[start:end].isdigit():
+        return earlier.type is Kind.DOCUMENT
+    same_form = text[earlier.start : earlier.end].isdigit() and end - start == earlier.end - earlier.start
+    return same_form and not _is_amount(text, start, end)
+
+
+def _each_by_itself(text: str) -> Iterator[Span]:
     for code in _CODE.finditer(text):
         written = code[0]
         if (
@@ -102,7 +123,7 @@ def _judged(text: str, start: int, end: int, groups: list[str]) -> Span | None:
     number = text[start:end]
     if len(number) > _MAX_CUED_CHARS or sum(map(len, groups)) < _MIN_CUED_DIGITS:
         return None
-    if _MONEY_BEFORE.search(text, max(0, start - 5), start) or _MONEY_AFTER.match(text, end):
+    if _is_amount(text, start, end):
         return None
     if _NATIONAL_ID.fullmatch(number):
         return Span(Kind.DOCUMENT, start, end)
@@ -121,6 +142,13 @@ def _judged(text: str, start: int, end: int, groups: list[str]) -> Span | None:
     if phones.is_phone(number, groups, cue):
         return Span(Kind.PHONE, start, extension.end() if extension else end)
     return None
+
+
+def _is_amount(text: str, start: int, end: int) -> bool:
+    """The currency beside a number may be another number's, so one that no price looks like is still judged."""
+    if not (_MONEY_BEFORE.search(text, max(0, start - 5), start) or _MONEY_AFTER.match(text, end)):
+        return False
+    return bool(_AMOUNT.fullmatch(text, start, end)) and not _is_card(text[start:end], None, 15)
 
 
 def _is_card(number: str, cue: str | None, least: int) -> bool:

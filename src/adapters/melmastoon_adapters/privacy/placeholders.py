@@ -22,7 +22,7 @@ class Placeholders:
         self._known = KnownValues()
         for text, spans in found.items():
             for span in spans:
-                self._known.add(text[span.start : span.end], span.type)
+                self._known.add_found(text[span.start : span.end], span.type)
         for value in personal:
             self._known.add(value, Kind.PERSONAL)
         self._in_use = {_canonical(each) for text in found for each in PLACEHOLDER.finditer(text)}
