@@ -99,3 +99,19 @@ async def test_errors_arrive_as_the_clients_own_kinds(api):
     with pytest.raises(openai.APIStatusError, match="budget"):
         await api.create(model=MODEL, messages=HELLO)
     assert not api.upstream.requests
+
+
+@pytest.mark.parametrize("model", ["openai/a\x00b", "openai/" + "a" * 200])
+async def test_a_model_name_that_no_record_should_keep_is_refused_before_any_call(api, model):
+    with pytest.raises(openai.NotFoundError):
+        await api.create(model=model, messages=HELLO)
+    assert not api.upstream.requests
+
+
+async def test_a_schema_may_refer_to_an_anchor(api):
+    properties = {"reply": {"type": "string"}, "note": {"type": "string"}}
+    schema = {"properties": properties, "anyOf": [{"$ref": "#a"}], "$defs": {"a": {"$anchor": "a"}}}
+    api.upstream.answers = [{"reply": "x", "note": None}]
+    asked = {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}
+    answer = await api.create(model=MODEL, messages=HELLO, response_format=asked)
+    assert json.loads(answer.choices[0].message.content) == {"reply": "x"}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 import attrs
 
 from melmastoon_adapters.providers.model_data import ModelData, ModelEntry, read_model_data
+from melmastoon_core.access import checked_name
 from melmastoon_core.errors import InvalidInput, Misconfigured, Problem
 from melmastoon_core.inference.models import (
     Model,
@@ -146,6 +147,7 @@ class ModelRegistry:
         return priced(entry.price.price(self._unknown)), dearer
 
     def _split(self, name: str) -> tuple[str, str]:
+        checked_name("model", name)  # A caller chooses it, and provenance keeps it for ever.
         provider, _, model_id = self.data.aliases.get(name, name).partition("/")
         if not model_id or not (provider in self.data.providers or provider in self.endpoints):
             raise InvalidInput.at("model", f"{name!r} is neither an alias nor provider/model-id of a known provider")

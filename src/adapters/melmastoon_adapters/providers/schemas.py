@@ -1,5 +1,6 @@
 """Each provider takes another part of JSON Schema, so each gets a reduced copy. The core checks against the whole."""
 
+import contextlib
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
@@ -256,7 +257,9 @@ def _applying(nodes: list[Any], root: JsonObject) -> list[JsonObject]:
             found[id(node)] = node
             waiting += [each for key in ("allOf", "anyOf", "oneOf") for each in node.get(key, ())]
             if "$ref" in node:
-                waiting.append(_target(root, node["$ref"]))
+                # A reference by anchor, in a branch that only narrows, was not sent either.
+                with contextlib.suppress(_Inexpressible):
+                    waiting.append(_target(root, node["$ref"]))
     return list(found.values())
 
 
