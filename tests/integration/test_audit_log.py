@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import pytest
 
+from melmastoon.api.area import host
 from melmastoon.testing import ManualClock
 from melmastoon_adapters.sql.queries import Query
+from melmastoon_core.errors import InvalidInput
 from melmastoon_core.inference.errors import ChainExhausted
 from tests.support.engine import HELLO, KEY, WITH_LOCAL_STEP, down, engine, reply
 from tests.support.process import cli
@@ -103,3 +105,10 @@ def test_the_command_names_the_bad_record(tmp_path):
         store.execute("UPDATE provenances SET record = replace(record, 'extractive', 'gpt')")
     done = cli(tmp_path, "audit", "verify", check=False)
     assert (done.returncode, record["id"] in done.stdout) == (1, True)
+
+
+async def test_another_tenants_checkpoint_is_refused_rather_than_passed(logged):
+    ai, _ = logged
+    checkpoint = await ai.container.verify_log().checkpoint(host("acme"))
+    with pytest.raises(InvalidInput, match="another tenant's"):
+        await ai.container.verify_log()(host("other"), checkpoint)

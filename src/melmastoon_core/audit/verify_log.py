@@ -6,6 +6,7 @@ import attrs
 from melmastoon_core.access import Actor, Role
 from melmastoon_core.audit.trail import AuditTrail, ChainEnd
 from melmastoon_core.clock import Clock
+from melmastoon_core.errors import InvalidInput
 from melmastoon_core.inference.seals import Seals
 
 _PAGE = 1000
@@ -56,6 +57,8 @@ class VerifyLog:
         scope = _scope(actor, all_tenants)
         ends = checkpoint.chains if checkpoint else ()
         marks = {(end.tenant_id, end.writer): end for end in ends if scope in (None, end.tenant_id)}
+        if ends and not marks:
+            raise InvalidInput.at("checkpoint", "is another tenant's, so it vouches for nothing here")
         records = 0
         for chain in sorted({*await self.trail.chains(scope), *marks}):
             sound, damage = await self._verify(*chain, marks)
