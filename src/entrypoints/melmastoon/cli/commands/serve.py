@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -28,6 +29,8 @@ async def serve(
         log_to_stderr(ai.container.settings().log_level)
         async with serving(ai.container) as url:
             print(await _welcome(ai, url), flush=True)
+            # What start-up made lives for good, and every full collection would walk it while sockets wait.
+            gc.freeze()
             await until_stopped()
 
 
