@@ -97,14 +97,18 @@ class AskModel:
             raise
         self.breakers.succeeded(name)
         attempt = self._priced(model, request, reply, started)
+        job = run.job
+        if reply.passages_dropped:
+            job = attrs.evolve(job, passages=job.passages[: -reply.passages_dropped])
         try:
-            output = task.read(run.job, reply)
+            output = task.read(job, reply)
         except InvalidOutput as error:
             raise run.failed(attempt, _Invalid(error, reply)) from None
         except Exception:
             run.failed(attempt, AttemptFailed(Failure.CRASHED))  # Our own bug surfaces, but the call was paid for.
             raise
         run.attempts.append(attempt)
+        run.job = job
         return output
 
     async def _reserve(self, run: Run, model: Model, request: ModelRequest, monthly_usd: float) -> None:

@@ -103,7 +103,7 @@ class Binding:
         if not (model.local and request.messages and job.passages):
             return request
         # The least relevant are last, so the others keep their numbers.
-        jobs = (_without_last_passages(job, count) for count in range(1, len(job.passages)))
+        jobs = (attrs.evolve(job, passages=job.passages[:-count]) for count in range(1, len(job.passages)))
         whole = request.messages[-1]
         shorter = (attrs.evolve(whole, text=self._user_text(each, self.rules.variables(each))) for each in jobs)
         return attrs.evolve(request, abridged=(whole, *shorter))
@@ -114,8 +114,6 @@ class Binding:
 
     def read(self, job: Job, reply: Reply) -> JsonObject:
         draft = self.parse(reply)
-        if reply.passages_dropped:
-            job = _without_last_passages(job, reply.passages_dropped)
         if self._computed and isinstance(draft, dict):
             # A model has no say in the fields that we compute, whatever it volunteers.
             draft = {name: value for name, value in draft.items() if name not in self._computed}
@@ -218,10 +216,6 @@ def system_text(content: PromptContent) -> str:
     if content.safety_hints:
         parts.append("\n".join(["Safety rules:", *(f"- {hint}" for hint in content.safety_hints)]))
     return "\n\n".join(parts)
-
-
-def _without_last_passages(job: Job, count: int) -> Job:
-    return attrs.evolve(job, passages=job.passages[:-count])
 
 
 def _only_text_field(content: PromptContent) -> str | None:

@@ -83,9 +83,11 @@ class RunInference:
         async with self.cache.lookup(key, patience_s=(run.deadline - run.started) / 2) as cached:
             if cached is not None:
                 return await self._release(run, binding, cached.answer, cached.provenance_id)
+            passages = run.job.passages
             answer = await self.chain(run, binding, steps)
             result = await self._release(run, binding, answer)
-            if result.status is Status.COMPLETED and not answer.degraded:
+            # A hit would cite passages that a model with a small window never saw.
+            if result.status is Status.COMPLETED and not answer.degraded and run.job.passages == passages:
                 await self.cache.put(key, answer, result.provenance.id, ttl_seconds)
             return result
 
