@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from datetime import timedelta
 
 import attrs
 import pytest
@@ -59,16 +60,35 @@ async def test_each_record_joins_the_log_usage_and_events_once_however_the_link_
 
 
 @pytest.mark.parametrize("days", [-20_000, 4000])
-async def test_a_wrong_clock_loses_nothing_and_bills_this_month(hotel, days):
+async def test_a_wrong_clock_loses_and_hides_nothing_and_bills_this_month(hotel, days):
     clock = ManualClock()
     desk = await hotel.open_desk(overrides={"clock": clock})
-    await desk.sync.now()
     await desk.sync.now()
     clock.advance(days=days)
     await add_backlog(desk, 4, cost_usd=0.5)
     assert (await desk.sync.now()).records_sent == 4
     assert await ids_of(hotel.cloud) == await ids_of(desk)
     assert (await hotel.cloud.tenants.budget(tenant="acme")).spent_usd == 2
+    now, hour = hotel.cloud.container.clock().now(), timedelta(hours=1)
+    lately = hotel.cloud.audit.records(tenant="acme", since=now - hour, until=now + hour, status="completed")
+    assert Counter([record.id async for record in lately]) == await ids_of(desk)
+
+
+async def test_usage_of_an_outage_stays_on_its_own_day_through_a_broken_sync(tmp_path, store):
+    clock = ManualClock()
+    async with hotel_with(tmp_path, overrides={"clock": clock}, **store) as hotel:
+        desk = await hotel.open_desk(overrides={"clock": clock})
+        await desk.sync.now()
+        await add_backlog(desk, 2)
+        made = (await log_of(desk))[0].created_at.date()
+        clock.advance(days=3)
+        hotel.line.cut_on_answer_to("positions")
+        with pytest.raises(CloudUnreachable):
+            await desk.sync.now()
+        hotel.line.restore()
+        await desk.sync.now()
+        assert {row.day for row in await hotel.cloud.tenants.usage(made, tenant="acme")} == {made}
+        assert [each async for each in hotel.cloud.audit.records(tenant="acme", since=clock.now() - timedelta(1))] == []
 
 
 async def test_a_node_restored_from_a_backup_sends_only_what_is_new(hotel, tmp_path):

@@ -78,8 +78,8 @@ class HttpCloud:
     async def items(self, names: Sequence[str]) -> Sequence[Item]:
         return _read(await self._call("items", {"names": list(names)}), Items).items
 
-    async def positions(self, key: str) -> dict[str, int]:
-        return _read(await self._call("positions", {"key": key}), Positions).received
+    async def positions(self, key: str, *, caught_up: bool) -> dict[str, int]:
+        return _read(await self._call("positions", {"key": key, "caughtUp": caught_up}), Positions).received
 
     async def push(self, batch: Batch) -> int:
         return _read(await self._call("records", batch), Positions).received[batch.writer]

@@ -27,15 +27,15 @@ class SqlNodeChains:
     async def positions(self, tenant_id: str, fingerprint: str) -> dict[str, int]:
         return dict(map(tuple, await self.database.fetch(SQL.positions, tenant=tenant_id, fingerprint=fingerprint)))
 
-    async def note_contact(self, tenant_id: str, fingerprint: str, at: datetime) -> None:
+    async def note_caught_up(self, tenant_id: str, fingerprint: str, at: datetime) -> None:
         async with self.database.transaction() as transaction:
-            transaction.add(SQL.note_contact, tenant=tenant_id, fingerprint=fingerprint, now=millis(at))
+            transaction.add(SQL.note_caught_up, tenant=tenant_id, fingerprint=fingerprint, now=millis(at))
 
     async def received(self, chain: NodeChain) -> Received:
         node = {"tenant": chain.tenant_id, "fingerprint": chain.fingerprint}
-        (contact,) = await self.database.fetch_one(SQL.earlier_contact, **node) or (None,)
+        (at,) = await self.database.fetch_one(SQL.caught_up_at, **node) or (None,)
         seq, seal = await self.database.fetch_one(SQL.chain_end, **node, writer=chain.writer) or (0, "")
-        return Received(seq=seq, node_seal=seal, earlier_contact=moment(contact) if contact else None)
+        return Received(seq=seq, node_seal=seal, caught_up_at=moment(at) if at else None)
 
     async def append(
         self, chain: NodeChain, after: int, node_seal: str, records: Sequence[Provenance], counted: Sequence[Provenance]
@@ -47,6 +47,8 @@ class SqlNodeChains:
                 last = await transaction.fetch(SQL.own_seal, tenant=chain.tenant_id, writer=writer.id, seq=after)
                 writer.heads[chain.tenant_id] = after, last[0]["seal"] if last else ""
                 self.log.extend(transaction, writer, records, counted=counted)
+                moved = (each for own, each in zip(records, counted, strict=True) if each.created_at != own.created_at)
+                transaction.insert(SQL.note_misdated, [(e.tenant_id, e.id, millis(e.created_at)) for e in moved])
 
 
 @attrs.frozen

@@ -1,12 +1,15 @@
 -- name: positions
 SELECT writer, seq FROM node_chains WHERE tenant_id = :tenant AND fingerprint = :fingerprint;
 
--- name: note_contact
-INSERT INTO nodes (tenant_id, fingerprint, contact) VALUES (:tenant, :fingerprint, :now)
-ON CONFLICT (tenant_id, fingerprint) DO UPDATE SET earlier_contact = nodes.contact, contact = excluded.contact;
+-- name: note_caught_up
+INSERT INTO nodes (tenant_id, fingerprint, caught_up_at) VALUES (:tenant, :fingerprint, :now)
+ON CONFLICT (tenant_id, fingerprint) DO UPDATE SET caught_up_at = excluded.caught_up_at;
 
--- name: earlier_contact
-SELECT earlier_contact FROM nodes WHERE tenant_id = :tenant AND fingerprint = :fingerprint;
+-- name: caught_up_at
+SELECT caught_up_at FROM nodes WHERE tenant_id = :tenant AND fingerprint = :fingerprint;
+
+-- name: note_misdated
+INSERT INTO misdated_records (tenant_id, id, arrived_at) VALUES (...);
 
 -- name: chain_end
 SELECT seq, node_seal FROM node_chains WHERE tenant_id = :tenant AND fingerprint = :fingerprint AND writer = :writer;

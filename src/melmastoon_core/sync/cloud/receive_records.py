@@ -34,14 +34,14 @@ class NodeChain:
 class Received:
     seq: int = 0
     node_seal: str = ""
-    earlier_contact: datetime | None = None
-    """By our own clock, when the node began its sync before this one."""
+    caught_up_at: datetime | None = None
+    """By our own clock, when the node last had nothing to send."""
 
 
 class NodeChains(Protocol):
     async def positions(self, tenant_id: str, fingerprint: str) -> dict[str, int]: ...
 
-    async def note_contact(self, tenant_id: str, fingerprint: str, at: datetime) -> None: ...
+    async def note_caught_up(self, tenant_id: str, fingerprint: str, at: datetime) -> None: ...
 
     async def received(self, chain: NodeChain) -> Received: ...
 
@@ -58,9 +58,10 @@ class ReceiveRecords:
     parse: Callable[[str], Provenance]
     clock: Clock
 
-    async def positions(self, node: Actor, key: str) -> Positions:
+    async def positions(self, node: Actor, key: str, *, caught_up: bool) -> Positions:
         fingerprint = _fingerprint(node, key)
-        await self.chains.note_contact(node.tenant_id, fingerprint, self.clock.now())
+        if caught_up:
+            await self.chains.note_caught_up(node.tenant_id, fingerprint, self.clock.now())
         return Positions(received=await self.chains.positions(node.tenant_id, fingerprint))
 
     async def __call__(self, node: Actor, batch: Batch) -> Positions:
@@ -83,7 +84,7 @@ class ReceiveRecords:
                 raise ChainRefused(f"{where} has an id, a name or an amount that cannot be.")
             records.append(record if record.node == node.subject else attrs.evolve(record, node=node.subject))
         if records:
-            await self.chains.append(chain, end.seq, seal, records, self._as_counted(records, end.earlier_contact))
+            await self.chains.append(chain, end.seq, seal, records, self._as_counted(records, end.caught_up_at))
         return Positions(received={batch.writer: (await self.chains.received(chain)).seq})
 
     def _as_counted(self, records: list[Provenance], since: datetime | None) -> list[Provenance]:

@@ -31,7 +31,8 @@ class Cloud(Protocol):
     async def items(self, names: Sequence[str]) -> Sequence[Item]:
         """Those that exist, or as many of the first as fit in one answer."""
 
-    async def positions(self, key: str) -> dict[str, int]: ...
+    async def positions(self, key: str, *, caught_up: bool) -> dict[str, int]:
+        """`caught_up` tells the cloud that whatever comes later was made later."""
 
     async def push(self, batch: Batch) -> int:
         """How much of that chain the cloud has now."""

@@ -17,7 +17,8 @@ class PushRecords:
     async def __call__(self, problems: list[str]) -> int:
         """Returns how many records went up. A chain that is refused joins `problems`, and holds up no other."""
         # The cloud says where to go on, so a lost answer or a restored store on either side skips nothing.
-        await self.progress.note_received(await self.cloud.positions(self.key), others_have_none=True)
+        positions = await self.cloud.positions(self.key, caught_up=not await self.progress.unsent())
+        await self.progress.note_received(positions, others_have_none=True)
         sent = 0
         for chain in await self.progress.unsent():
             position = chain.sent

@@ -2,8 +2,7 @@
 CREATE TABLE nodes (
     tenant_id TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
-    contact BIGINT NOT NULL,
-    earlier_contact BIGINT,
+    caught_up_at BIGINT NOT NULL,
     PRIMARY KEY (tenant_id, fingerprint)
 );
 
@@ -14,6 +13,14 @@ CREATE TABLE node_chains (
     seq BIGINT NOT NULL,
     node_seal TEXT NOT NULL,
     PRIMARY KEY (tenant_id, fingerprint, writer)
+);
+
+-- Records whose own time cannot be vouched for. A date filter finds them by their arrival too.
+CREATE TABLE misdated_records (
+    tenant_id TEXT NOT NULL,
+    id TEXT NOT NULL,
+    arrived_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant_id, id)
 );
 
 -- The rest is on a node.

@@ -25,6 +25,7 @@ class ItemsBody(Body):
 
 class PositionsBody(Body):
     key: str
+    caught_up: bool = False
 
 
 @routes.post("/api/v1/sync/ping")
@@ -82,7 +83,7 @@ async def items(call: Call, body: ItemsBody) -> web.Response:
 @routes.post("/api/v1/sync/positions")
 async def positions(call: Call, body: PositionsBody) -> Positions:
     """How much of each of a node's chains has arrived."""
-    return await call.container.receive_records().positions(call.actor, body.key)
+    return await call.container.receive_records().positions(call.actor, body.key, caught_up=body.caught_up)
 
 
 @routes.post("/api/v1/sync/records")
