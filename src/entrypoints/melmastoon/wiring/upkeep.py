@@ -10,12 +10,13 @@ from melmastoon_adapters.capability_folders import CapabilityFolder
 from melmastoon_adapters.providers.registry import ModelRegistry
 from melmastoon_adapters.sql.backlogs import Backlogs
 from melmastoon_adapters.telemetry.usage_totals import UsageTotals
+from melmastoon_core.inference.policy import CHAT_COMPLETIONS
 
 
 def _usage_totals(folders: Sequence[CapabilityFolder], models: ModelRegistry) -> UsageTotals:
     methods = (f"local/{name}" for folder in folders for name in folder.code.methods)
     configured = (model.name for model in models.available().values())
-    keys = [*(folder.capability.key for folder in folders), "chat.external", "chat.completions"]
+    keys = [*(folder.capability.key for folder in folders), "chat.external", CHAT_COMPLETIONS]
     return UsageTotals(keys, [*models.data.models, *configured, *methods])
 
 
