@@ -70,6 +70,12 @@ async def test_a_crashed_or_stuck_runtime_is_a_failed_attempt_and_is_restarted(w
     assert await worker_of(ai) != worker
 
 
+async def test_a_model_that_repeats_itself_is_stopped_early_and_not_asked_again(with_words):
+    record = (await say(await with_words(), "LOOP")).provenance
+    assert steps(record) == [("edge", "invalid_output"), ("local", None)]
+    assert record.tokens_out < 100
+
+
 async def test_the_least_relevant_passages_give_way_and_the_others_keep_their_numbers(with_words):
     retrieval = 'retrieval = { namespaces = ["tutor"], query = "text" }'
     template = "{{#sources}}[{{number}}]{{title}} {{text}} {{/sources}}{{text}}"

@@ -1,5 +1,6 @@
 """A runtime for the edge provider's worker that needs no model: a token is a word, and the prompt says what to do."""
 
+import itertools
 import json
 import os
 import time
@@ -23,9 +24,11 @@ class WordRuntime:
             time.sleep(600)
         if "RAMBLE" in prompt:
             yield '{"reply": "'
-            while True:
+            for number in itertools.count():
                 time.sleep(0.05)
-                yield "on "
+                yield f"{number} "
+        if "LOOP" in prompt:
+            yield from itertools.cycle(["round ", "and ", "round "])
         yield json.dumps({"reply": " ".join([str(os.getpid()), *prompt])})
 
 

@@ -11,6 +11,8 @@ from melmastoon_core.json_values import JsonObject
 
 # Capabilities allow for far longer answers than they usually get, and a small window cannot keep all that free.
 _MOST_OF_WINDOW_FOR_ANSWER = 0.25
+_LOOP_TOKENS = 64
+_LONGEST_LOOP = 128
 
 
 class Runtime(Protocol):
@@ -45,11 +47,22 @@ def generate(
             yield piece or ""
             if piece is not None:
                 pieces.append(piece)
+            if schema is not None and _is_looping(pieces):
+                raise AttemptFailed(Failure.INVALID_OUTPUT, "It kept repeating itself.", partial=reply())
             if len(pieces) >= limit:
                 raise AttemptFailed(Failure.TRUNCATED, f"It was cut off after {limit} tokens.", partial=reply())
     except RuntimeError as error:
         raise AttemptFailed(Failure.CRASHED, f"The runtime failed: {_first_line(error)}", partial=reply()) from None
     return reply()
+
+
+def _is_looping(pieces: list[str]) -> bool:
+    """A small model that has said the same thing four times over goes on to its limit, which takes minutes."""
+    for period in range(1, _LONGEST_LOOP):
+        span = max(_LOOP_TOKENS, 3 * period)
+        if len(pieces) >= span + period and pieces[-span:] == pieces[-span - period : -period]:
+            return True
+    return False
 
 
 def _fitted(runtime: Runtime, request: ModelRequest) -> tuple[list[int], int]:
