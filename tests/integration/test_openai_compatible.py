@@ -115,3 +115,9 @@ async def test_a_schema_may_refer_to_an_anchor(api):
     asked = {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}
     answer = await api.create(model=MODEL, messages=HELLO, response_format=asked)
     assert json.loads(answer.choices[0].message.content) == {"reply": "x"}
+
+
+async def test_a_masked_stream_cut_at_the_callers_limit_loses_no_text(api):
+    api.upstream.answers = [Says("[EMAIL_1], see [the", truncated=True)]
+    stream = await api.create(model=MODEL, messages=[{"role": "user", "content": "I am a@b.co"}], stream=True)
+    assert "".join([chunk.choices[0].delta.content or "" async for chunk in stream]) == "a@b.co, see [the"

@@ -58,6 +58,8 @@ class Masking:
         except AttemptFailed as error:
             if error.partial is not None:
                 error.partial = _restored(error.partial, placeholders, in_json)
+            if sink is not None and error.failure is Failure.TRUNCATED and not in_json:
+                sink.flush()  # Plain text that reaches the caller's limit is an answer.
             raise
         if sink is not None:
             sink.flush()
