@@ -1,6 +1,7 @@
 """A form for any object that has a JSON Schema: a field for each property, and JSON for what has no simpler form."""
 
 import base64
+import re
 from typing import Any, Literal
 
 import attrs
@@ -14,6 +15,7 @@ from melmastoon_core.json_values import JsonObject
 Kind = Literal["line", "text", "number", "choice", "lines", "file", "json"]
 _LONG_TEXT_CHARS = 70
 _PREFIX = "field."
+_LINE_END = re.compile(r"\r\n?")
 
 
 @attrs.frozen(kw_only=True)
@@ -45,7 +47,7 @@ class Field:
                 if not isinstance(upload, web.FileField):
                     return earlier
                 return {"mimeType": upload.content_type, "data": base64.b64encode(upload.file.read()).decode()}
-            case _ if earlier is not None and text == self.shown(earlier):
+            case _ if earlier is not None and text == _LINE_END.sub("\n", self.shown(earlier)):
                 return earlier  # Untouched, so it must not count as an edit over a detail of its spelling.
             case "lines":
                 return visit.lines(self.input_name) or ([] if self.required else None)
@@ -88,11 +90,12 @@ class SchemaForm:
         return fields
 
     def read(self, visit: Visit) -> Any:
-        """A schema that names no properties is edited as JSON, whole."""
+        """A schema that names no properties is edited as JSON, whole. What it does not name stays as it was."""
         if not self.fields:
             return visit.json("whole")
         values = ((field, field.read(visit, self.value.get(field.name))) for field in self.fields)
-        return {field.name: value for field, value in values if value is not None or self._keeps_null(field)}
+        typed = {field.name: value for field, value in values if value is not None or self._keeps_null(field)}
+        return typed | {name: value for name, value in self.value.items() if name not in self.schema["properties"]}
 
     def is_untouched(self, edited: Any) -> bool:
         names = [field.name for field in self.fields]
@@ -112,7 +115,8 @@ class SchemaForm:
         if types and types <= {"number", "integer"}:
             return "number"
         if types == {"array"} and _types(self._resolved(field.get("items"))) == {"string"}:
-            return "lines"
+            each_one_line = all(str(item).splitlines() == [item] for item in value or ())
+            return "lines" if each_one_line else "json"
         return "json"
 
     def _resolved(self, field: Any) -> JsonObject:
