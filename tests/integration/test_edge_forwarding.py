@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from melmastoon.testing import ScriptedProvider
+from melmastoon_adapters.providers.registry import Endpoint
 from melmastoon_core.access import Actor, Audience
 from melmastoon_core.errors import Misconfigured, RateLimited
 from melmastoon_core.inference.errors import StreamBroken
@@ -168,6 +169,20 @@ async def test_forwarded_chat_does_not_reach_staff_documents(tmp_path):
         result = await desk.container.run_inference()(chat)
         assert (result.provenance.node, result.provenance.purpose) == (None, "chat")
         assert "4711" not in repr(result)
+
+
+async def test_offline_a_guest_gets_the_methods_answer_when_the_edge_model_fails_midway(pair):
+    model = Endpoint(ScriptedProvider(cut_off('{"reply": "the first half')), local=True)
+    hotel, desk = await pair(
+        declaration='edgeModel = "phi-3-mini-4k-instruct"', overrides={"own_endpoints": {"edge": model}}
+    )
+    hotel.line.cut()
+    chat = InferenceRequest(
+        actor=Actor("acme", "chat-agent", frozenset()), capability_key=KEY, inputs=HELLO, purpose=Purpose.CHAT
+    )
+    pieces = []
+    result = await desk.container.run_inference()(chat, pieces.append)
+    assert (result.output, pieces, steps(result.provenance)[1]) == (FROM_DESK, [], ("edge", "stream_error"))
 
 
 async def test_nothing_but_provenance_leaves_under_a_ban_or_for_another_tenant(pair):

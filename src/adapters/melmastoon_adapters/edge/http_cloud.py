@@ -112,7 +112,8 @@ class HttpCloud:
         except httpx.TimeoutException:
             raise CloudUnreachable(f"The cloud at {self._url} does not answer.") from None
         except httpx.HTTPError as error:
-            raise CloudUnreachable(f"The cloud at {self._url} is out of reach: {error!r}") from None
+            cause = str(error).rstrip(".") or "The connection broke"
+            raise CloudUnreachable(f"The cloud at {self._url} is out of reach. {cause}.") from None
         except orjson.JSONDecodeError:
             raise CloudUnreachable(f"Something else answers at {self._url}, such as a sign-in page.") from None
 

@@ -44,7 +44,14 @@ class Forward:
             return None
         if request.purpose not in (Purpose.LIVE, Purpose.CHAT):
             return None
-        started = self.clock.monotonic()
+        result = await self._from_the_cloud(run, binding)
+        if result is None and request.purpose is Purpose.CHAT:
+            # A small model fails its checks more often, and once its text is out no other step may answer the guest.
+            run.on_text = None
+        return result
+
+    async def _from_the_cloud(self, run: Run, binding: Binding) -> Result | None:
+        request, started = run.request, self.clock.monotonic()
 
         def failed(failure: Failure, detail: str, *, retry: bool = True) -> None:
             latency_ms = round((self.clock.monotonic() - started) * 1000, 1)
