@@ -33,17 +33,25 @@ class SqlAuditTrail:
         high = min(before or _AFTER_ANY_ID, _first_id_at(wanted.until) if wanted.until else _AFTER_ANY_ID)
         span = {"tenant": tenant_id, "low": _first_id_at(wanted.since) if wanted.since else "", "high": high}
         parts = (wanted.capability_key, wanted.status, wanted.purpose, wanted.model)
-        if any(parts):
-            # A page from each matching kind costs the same however rare the kind is.
-            ids: list[str] = []
-            for (kind,) in await self._database.fetch(SQL.kinds, tenant=tenant_id):
-                if all(not part or part == found for part, found in zip(parts, kind.split(" ", 3), strict=False)):
-                    ids += (
-                        row[0] for row in await self._database.fetch(SQL.newest_of_kind, **span, kind=kind, limit=limit)
-                    )
-            rows = await self._database.fetch(SQL.by_ids, tenant=tenant_id, ids=sorted(ids)[-limit:])
-        else:
+        if not (any(parts) or wanted.since or wanted.until):
             rows = await self._database.fetch(SQL.newest, **span, limit=limit)
+            return [codec.load(row["record"], Provenance) for row in rows]
+        kinds = [
+            kind
+            for (kind,) in await self._database.fetch(SQL.kinds, tenant=tenant_id)
+            if all(not part or part == found for part, found in zip(parts, kind.split(" ", 3), strict=False))
+        ]
+        # A page from each matching kind costs the same however rare the kind is.
+        found = [await self._database.fetch(SQL.newest_of_kind, **span, kind=kind, limit=limit) for kind in kinds]
+        if wanted.since or wanted.until:
+            # An edge node's wrong clock must not hide its records.
+            since, until = millis(wanted.since) if wanted.since else 0, millis(wanted.until) if wanted.until else 2**62
+            arrival = {"since": since, "until": until, "before": before or _AFTER_ANY_ID}
+            found.append(
+                await self._database.fetch(SQL.misdated, tenant=tenant_id, **arrival, kinds=kinds, limit=limit)
+            )
+        ids = sorted({row[0] for page in found for row in page})[-limit:]
+        rows = await self._database.fetch(SQL.by_ids, tenant=tenant_id, ids=ids)
         return [codec.load(row["record"], Provenance) for row in rows]
 
 

@@ -31,3 +31,9 @@ ORDER BY id DESC LIMIT :limit;
 
 -- name: by_ids
 SELECT record FROM provenances WHERE tenant_id = :tenant AND id IN (:*ids) ORDER BY id DESC;
+
+-- name: misdated
+SELECT p.id FROM misdated_records m JOIN provenances p ON p.tenant_id = m.tenant_id AND p.id = m.id
+WHERE m.tenant_id = :tenant AND m.id < :before AND m.arrived_at >= :since AND m.arrived_at < :until
+    AND p.kind IN (:*kinds)
+ORDER BY m.id DESC LIMIT :limit;
