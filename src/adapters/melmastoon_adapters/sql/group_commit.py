@@ -29,6 +29,7 @@ class GroupCommit:
         self._database = database
         self._waiting: deque[_Write] = deque()
         self._committing: asyncio.Task[None] | None = None
+        self.batches = self.writes = 0
 
     def submit(self, writer: Writer[C, R], command: C) -> "asyncio.Future[R]":
         """The future ends after the commit. Cancelling it does not withdraw the write."""
@@ -80,4 +81,6 @@ class GroupCommit:
             for writer in sorted(kinds, key=lambda each: each.__qualname__):
                 writes = kinds[writer]
                 results += zip(writes, await writer(transaction, [write.command for write in writes]), strict=True)
+        self.batches += 1
+        self.writes += len(batch)
         return results

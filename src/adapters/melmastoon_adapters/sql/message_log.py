@@ -48,6 +48,8 @@ class MessageLog:
         """The latest id that this process knows to be committed."""
         self.relayed = 0
         """Every question up to here has reached the agent. The next commit or poll stores it."""
+        self.questions = self.replies = 0
+        """How many this process has stored."""
         self._saved = 0
         self._last_asked = 0
         self._recent: dict[int, Commit] = {}
@@ -139,6 +141,8 @@ class MessageLog:
 
     def _committed(self, commit: Commit) -> None:
         self._saved = max(self._saved, commit.relayed)
+        self.questions += len(commit.requests)
+        self.replies += len(commit.pushes)
         if commit.size <= _MAX_KEPT_CHARS:
             self._recent[commit.after] = commit
             if len(self._recent) > _COMMITS_KEPT:

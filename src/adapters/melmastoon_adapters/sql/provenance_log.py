@@ -1,7 +1,7 @@
 """The append-only log. Records are chained for each tenant and writer, so that instances never wait for each other."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import orjson
@@ -11,7 +11,7 @@ from melmastoon_adapters.sql.ab_tests import count_arms
 from melmastoon_adapters.sql.database import Database, Transaction
 from melmastoon_adapters.sql.events import SqlEvents
 from melmastoon_adapters.sql.queries import Queries
-from melmastoon_adapters.sql.usage import count_usage
+from melmastoon_adapters.sql.usage import Sums, count_usage
 from melmastoon_core.events import Event
 from melmastoon_core.inference.provenance import Provenance
 from melmastoon_core.inference.seals import Seals
@@ -38,6 +38,7 @@ class ProvenanceLog:
         self._seals = seals
         self._writer_prefix = writer_prefix
         self._idle_writers: list[Writer] = []
+        self.on_counted: Callable[[Sums, Sequence[Provenance]], None] = lambda sums, records: None
 
     def append(self, transaction: Transaction, records: Sequence[Provenance], *, announce: bool = True) -> None:
         """Add the records, their usage and their events, which carry the very same payload."""
@@ -69,7 +70,8 @@ class ProvenanceLog:
         ends = ((tenant_id, *heads[tenant_id]) for tenant_id in {record.tenant_id for record in records})
         transaction.insert(SQL.move_heads, [(t, writer.id, n, seals.of_head(t, writer.id, n, s)) for t, n, s in ends])
         count_arms(transaction, records)
-        count_usage(transaction, counted)
+        sums = count_usage(transaction, counted)
+        transaction.on_commit(lambda: self.on_counted(sums, counted))
         self._events.add(transaction, events)
 
     async def get(self, tenant_id: str, provenance_id: str) -> Provenance | None:

@@ -13,13 +13,16 @@ SQL = Queries(__file__)
 NANOS_PER_USD = 1_000_000_000
 _HOUR_MS = 3_600_000
 
+Sums = dict[tuple[str, int, str, str, str, int], list[int]]
+"""Rows of `usage_hours`: the key, and the counts."""
+
 
 def month_of(when: datetime) -> str:
     return f"{when.year}-{when.month:02}"
 
 
-def count_usage(transaction: Transaction, records: Sequence[Provenance]) -> None:
-    sums: defaultdict[tuple[str, int, str, str, str, int], list[int]] = defaultdict(lambda: [0] * 9)
+def count_usage(transaction: Transaction, records: Sequence[Provenance]) -> Sums:
+    sums: Sums = defaultdict(lambda: [0] * 9)
     for record in records:
         if record.decision is not None:
             continue
@@ -44,6 +47,7 @@ def count_usage(transaction: Transaction, records: Sequence[Provenance]) -> None
     # Sorted, so that two instances lock these rows in the same order.
     transaction.insert(SQL.count, sorted((*key, *row) for key, row in sums.items()))
     transaction.insert(SQL.spend, sorted((*key, cost) for key, cost in spent.items()))
+    return sums
 
 
 class SqlUsage:

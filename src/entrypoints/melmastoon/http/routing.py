@@ -145,6 +145,7 @@ def known_error(error: Exception, container: Container) -> MelmastoonError:
     """The error to show. One that is our own bug is logged, under the id that the caller gets."""
     known = error if isinstance(error, MelmastoonError) else MelmastoonError("Something failed on our side.")
     known.request_id = known.request_id or container.clock().new_id()
+    container.metrics().http_errors[known.code] += 1
     if known is not error:
         log.error("request.failed", exc_info=error, extra={"request_id": known.request_id})
     return known

@@ -19,6 +19,7 @@ from melmastoon_adapters.sql.migrate import migrate
 from melmastoon_adapters.sql.outbox import Outbox
 from melmastoon_adapters.sql.sqlite import Sqlite
 from melmastoon_adapters.sql.tenant_data import SqlTenantData
+from melmastoon_adapters.telemetry.metrics import Metrics
 from melmastoon_adapters.tokens import Tokens
 from melmastoon_adapters.workers.pool import Workers
 from melmastoon_core.clock import Clock
@@ -62,6 +63,7 @@ class Base(DeclarativeContainer):
     readiness: "Singleton[dict[str, Callable[[], Awaitable[bool]]]]" = Singleton(dict)
     """What `/readyz` asks, by name."""
 
+    metrics = Singleton(Metrics)
     clock = Singleton(SystemClock)
     json = Singleton(Orjson)
     secret = Singleton(_secret, settings)
