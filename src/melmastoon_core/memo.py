@@ -21,6 +21,7 @@ class Memo(Generic[K, V]):
         load = self._loads.get(key)
         if load is None or (load.done() and (load.cancelled() or load.exception())):
             load = self._loads[key] = asyncio.create_task(self._load(key))
+            load.add_done_callback(lambda ended: self._drop_if_failed(key, ended))
             if len(self._loads) > self._size:
                 self._loads.popitem(last=False)
         self._loads.move_to_end(key)
@@ -32,3 +33,8 @@ class Memo(Generic[K, V]):
     def clear(self) -> None:
         """A load under way still answers those who wait for it, but nobody after them."""
         self._loads.clear()
+
+    def _drop_if_failed(self, key: K, load: asyncio.Task[V]) -> None:
+        """Its traceback holds each waiter's frames, and with them whole requests."""
+        if (load.cancelled() or load.exception()) and self._loads.get(key) is load:
+            del self._loads[key]
