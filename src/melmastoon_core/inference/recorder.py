@@ -145,7 +145,7 @@ class Recorder:
             request_id=run.id,
             running_until=run.job.now + timedelta(seconds=run.deadline - run.started + _CLAIM_GRACE_S),
         )
-        while (standing := await self.keys.claim(claim)).request_id != run.id:
+        while (standing := await self._standing(run, claim)).request_id != run.id:
             if standing.body_digest != claim.body_digest:
                 raise IdempotencyConflict("This Idempotency-Key came with another body before. Use a new key.")
             earlier = await self.outcomes.result(actor.tenant_id, standing.request_id)
@@ -155,6 +155,13 @@ class Recorder:
                 raise RequestInProgress("The first request with this Idempotency-Key is still running.")
             await asyncio.sleep(_TWIN_POLL_S)
         return None
+
+    async def _standing(self, run: Run, claim: Claim) -> Claim:
+        try:
+            return await self.keys.claim(claim)
+        except asyncio.CancelledError:
+            await self._fail(run, Cancelled.code)  # The claim is written all the same, and this frees it.
+            raise
 
     def _provenance(
         self,
