@@ -53,8 +53,9 @@ class RunInference:
             await self.rate_limit.take(actor.tenant_id)
         arm = await self.bindings.assigned(actor.tenant_id, request.capability_key, request.ab_key)
         binding = arm.binding
-        if binding.capability.required_role is not None and request.purpose in (Purpose.LIVE, Purpose.CHAT):
-            actor.require(binding.capability.required_role)
+        role = binding.capability.required_role
+        if role is not None and request.purpose in (Purpose.LIVE, Purpose.CHAT) and not request.resumed:
+            actor.require(role)
         if request.pinned_prompt is not None:
             binding = self.bindings.bind(binding.capability, request.pinned_prompt)
         run = self.recorder.begin(request, _default_timeout_ms(binding, request), on_text)
