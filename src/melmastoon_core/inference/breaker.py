@@ -52,6 +52,8 @@ class Breakers:
         self._circuits.pop(model, None)
 
     def failed(self, model: str, error: AttemptFailed) -> None:
+        if error.failure in (Failure.NOT_APPLICABLE, Failure.TOO_LARGE):
+            return  # Mostly never sent, so it says nothing of the model.
         if error.failure not in _OUTAGES:
             self.succeeded(model)  # It answered, so it is up.
             return
