@@ -33,6 +33,8 @@ _FIRST_WAIT_S = 0.2
 _MAX_WAIT_WITH_FALLBACK_S = 2.0
 # A timeout shorter than this says more about the caller's deadline than about the model.
 _TELLING_TIMEOUT_S = 5.0
+# A caller that chose the deadline must not be able to close the model to other tenants with a few long answers.
+_TELLING_CHOSEN_TIMEOUT_S = 30.0
 _HOLD_GRACE_S = 10
 
 
@@ -89,7 +91,7 @@ class AskModel:
             raise run.failed(self._priced(model, request, error.partial, started), error) from None
         except TimeoutError:
             late = AttemptFailed(Failure.TIMEOUT, f"No whole answer within {until - started:.1f} s.")
-            if until - started >= _TELLING_TIMEOUT_S:
+            if until - started >= (_TELLING_CHOSEN_TIMEOUT_S if run.request.timeout_ms else _TELLING_TIMEOUT_S):
                 self.breakers.failed(name, late)
             raise run.failed(self._priced(model, request, Reply(text=""), started), late) from None
         except asyncio.CancelledError:
