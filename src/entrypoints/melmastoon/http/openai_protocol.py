@@ -16,6 +16,9 @@ from melmastoon_core.json_values import JsonObject
 
 DEFAULT_MAX_TOKENS = 4096
 MAX_SCHEMA_BYTES = 200_000
+# Each is read on the event loop, and a body of the allowed size could hold 700,000.
+MAX_MESSAGES = 10_000
+MAX_TOOLS = 1000
 _DATA_URL = re.compile(r"data:([\w.+/-]+);base64,")
 _ANY_OBJECT = OutputFormat("json", {"type": "object"})
 _SAMPLING = ("temperature", "top_p", "stop", "seed", "presence_penalty", "frequency_penalty", "reasoning_effort")
@@ -95,8 +98,8 @@ class StreamOptions(_Wire):
 class ChatBody(_Wire):
     model: str
     fallbacks: list[str] = Field(default_factory=list, max_length=5, description="Models to try after `model`.")
-    messages: list[ChatTurn] = Field(min_length=1)
-    tools: list[ChatTool] | None = None
+    messages: list[ChatTurn] = Field(min_length=1, max_length=MAX_MESSAGES)
+    tools: list[ChatTool] | None = Field(None, max_length=MAX_TOOLS)
     tool_choice: Literal["auto", "none", "required"] | ChatTool | None = None
     response_format: ResponseFormat | None = None
     max_completion_tokens: int | None = Field(None, gt=0, le=1_000_000)
