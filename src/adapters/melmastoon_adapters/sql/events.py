@@ -70,6 +70,11 @@ class SqlEvents:
         while items := await self._outbox.waiting(_topic(name), 5000):
             await self._outbox.remove([item.id for item in items])
 
+    async def oldest(self, name: str) -> Event | None:
+        """The first event that the subscription has not taken yet."""
+        items = await self._outbox.waiting(_topic(name), 1)
+        return Event(*orjson.loads(items[0].payload)) if items else None
+
     async def _reload(self) -> None:
         self._prefixes = dict(map(tuple, await self._database.fetch(SQL.subscriptions)))
 
