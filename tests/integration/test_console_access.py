@@ -152,3 +152,10 @@ async def test_a_bad_file_is_named_and_the_others_are_added(console):
     await browser.submit("/knowledge/flags", id="pool.md", customers="false")
     assert "Open from 9" not in (await browser.get("/knowledge", params=search)).text
     assert "No documents yet" in (await browser.submit("/knowledge/delete", id="pool.md")).text
+
+
+async def test_a_form_with_a_fault_saves_nothing(console):
+    browser = await console.browser().enter()
+    assert (await browser.submit("/settings/limits", monthlyUsd="-1", retentionDays="5")).status_code == 422
+    assert (await console.ai.tenants.policy(tenant="acme")).retention_days == 30
+    assert (await browser.submit(f"/prompts/{KEY}/edit", system="Be brief.")).status_code == 422

@@ -1,6 +1,5 @@
 """A tenant's budget, policy and usage."""
 
-import math
 from datetime import UTC, date, datetime, time, timedelta
 
 import attrs
@@ -27,6 +26,11 @@ class Budget:
     held_usd: float
 
 
+def check_budget(monthly_usd: float | None) -> None:
+    if monthly_usd is not None and not 0 <= monthly_usd <= _MAX_MONTHLY_USD:
+        raise InvalidInput.at("monthlyUsd", f"must be between 0 and {_MAX_MONTHLY_USD:,}")
+
+
 @attrs.frozen
 class TenantAdmin:
     tenant_data: TenantData
@@ -44,8 +48,7 @@ class TenantAdmin:
     async def set_budget(self, actor: Actor, monthly_usd: float | None) -> Budget:
         """None removes the limit."""
         actor.require(Role.ADMIN)
-        if monthly_usd is not None and not (math.isfinite(monthly_usd) and 0 <= monthly_usd <= _MAX_MONTHLY_USD):
-            raise InvalidInput.at("monthlyUsd", f"must be between 0 and {_MAX_MONTHLY_USD:,}")
+        check_budget(monthly_usd)
         await self.tenant_data.put(
             actor.tenant_id, BUDGET, None if monthly_usd is None else {"monthlyUsd": monthly_usd}
         )

@@ -81,7 +81,7 @@ class GoogleSpeech:
     async def _parts(self, content: str) -> list[_Part]:
         if not self._can_split:
             if len(content) > _MAX_UNSPLIT_CHARS:
-                raise AttemptFailed(Failure.TOO_LARGE, "To split long audio: pip install 'melmastoon[speech]'")
+                raise AttemptFailed(Failure.TOO_LARGE, "To split long audio: pip install '.[speech]'")
             return [_Part(0, None, content)]
         try:
             data = base64.b64decode(content)

@@ -1,5 +1,6 @@
 """A prompt's versions, and each step from a draft to live traffic."""
 
+from collections import defaultdict
 from typing import Any
 
 from aiohttp import web
@@ -102,7 +103,7 @@ async def edit(visit: Visit, key: str) -> web.Response:
 async def save(visit: Visit, key: str) -> web.Response:
     """Findings count the lines of JSON in its indented form, so that is how the fields come back."""
     write = visit.container.write_prompts()
-    texts = {name: visit.text(name) for name in visit.form}
+    texts = defaultdict(str, {name: visit.text(name) for name in visit.form})
     try:
         document = _document(visit)
         changes = codec.from_wire({**document, "note": visit.text("note").strip() or None}, PromptChanges)

@@ -7,6 +7,7 @@ from aiohttp import web
 from melmastoon.console.visit import ROOT, Pages, Visit
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.inference.policy import CHAT_COMPLETIONS
+from melmastoon_core.inference.tenant_admin import check_budget
 from melmastoon_core.staff.manage_staff import INVITATION_LIFETIME, TENANT_ROLES
 
 pages = Pages()
@@ -51,6 +52,7 @@ async def limits(visit: Visit) -> web.Response:
         if not days.isdecimal() or len(days) > 6:
             raise InvalidInput.at("retentionDays", "must be a whole number")
         forbidden = [key for key in visit.form.getall("cloudForbidden", []) if isinstance(key, str)]
+        check_budget(budget)
         await admin.change_policy(visit.actor, cloud_forbidden=forbidden, retention_days=int(days))
         await admin.set_budget(visit.actor, budget)
     except InvalidInput as error:
