@@ -1,22 +1,20 @@
-"""Melmastoon as a library. Importing it opens nothing and reads no environment."""
+"""Melmastoon as a library. Importing it opens nothing and reads no environment.
 
-from melmastoon.api.instance import Melmastoon
-from melmastoon_core.capabilities.anomaly_detect.tenant_models import LabelledRow
-from melmastoon_core.errors import MelmastoonError
-from melmastoon_core.events import Event
-from melmastoon_core.inference.provenance import Provenance, ProvenanceMissing, Status, require_provenance
-from melmastoon_core.inference.requests import Result
-from melmastoon_core.knowledge.values import Document
+`melmastoon.api.public` lists what it offers. Each name is loaded when it is first used.
+"""
 
-__all__ = [
-    "Document",
-    "Event",
-    "LabelledRow",
-    "Melmastoon",
-    "MelmastoonError",
-    "Provenance",
-    "ProvenanceMissing",
-    "Result",
-    "Status",
-    "require_provenance",
-]
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from melmastoon.api.public import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        home = importlib.import_module("melmastoon.api.instance" if name == "Melmastoon" else "melmastoon.api.public")
+        if name != "__all__" and name not in home.__all__:
+            raise AttributeError(f"module 'melmastoon' has no attribute {name!r}")
+        return getattr(home, name)
+
+    def __dir__():
+        return [*globals(), *__getattr__("__all__")]

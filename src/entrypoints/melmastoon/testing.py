@@ -9,10 +9,11 @@ from datetime import timedelta
 from typing import Any
 
 from melmastoon import Melmastoon
+from melmastoon.blocking.instance import BlockingMelmastoon
 from melmastoon.container import opened
 from melmastoon.settings import Settings
+from melmastoon.wiring.host import host_parts
 from melmastoon_adapters.clock import SystemClock
-from melmastoon_adapters.providers.registry import Endpoint
 from melmastoon_core.inference.models import (
     AttemptFailed,
     Failure,
@@ -24,7 +25,14 @@ from melmastoon_core.inference.models import (
     Usage,
 )
 
-__all__ = ["AttemptFailed", "Failure", "ManualClock", "ScriptedProvider", "temporary_instance"]
+__all__ = [
+    "AttemptFailed",
+    "Failure",
+    "ManualClock",
+    "ScriptedProvider",
+    "temporary_blocking_instance",
+    "temporary_instance",
+]
 
 Answer = str | dict[str, Any] | Reply | Exception | Callable[[ModelRequest], Any]
 _PIECE_CHARS = 7
@@ -82,18 +90,24 @@ class ManualClock(SystemClock):
 async def temporary_instance(
     *,
     providers: Mapping[str, Provider] | None = None,
+    local_providers: Mapping[str, Provider] | None = None,
     overrides: Mapping[str, Any] | None = None,
     jobs: bool = False,
     **settings: Any,
 ) -> AsyncIterator[Melmastoon]:
     """An instance that reads no environment, and whose store is gone afterwards.
 
-    `providers` are by name, such as `gemini`, `anthropic` or `openai`, and count as cloud providers.
+    The arguments are those of `Melmastoon.open`. A provider named `gemini`, `anthropic` or `openai` stands in for it.
     """
-    endpoints = {name: Endpoint(provider) for name, provider in (providers or {}).items()}
     with tempfile.TemporaryDirectory(prefix="melmastoon-") as folder:
         # Or a test would search differently on a machine that has pulled the model.
         defaults = {"data_dir": folder, "app_port": 0, "embeddings_model": "off"}
         chosen = Settings.read({}, {**defaults, **settings}, unprefixed=False)
-        async with opened(chosen, {"own_endpoints": endpoints, **(overrides or {})}, jobs=jobs) as container:
+        parts = {**host_parts(chosen, None, providers, local_providers), **(overrides or {})}
+        async with opened(chosen, parts, jobs=jobs) as container:
             yield Melmastoon(container)
+
+
+def temporary_blocking_instance(**options: Any) -> BlockingMelmastoon:
+    """The same for blocking callers. Use it in `with`."""
+    return BlockingMelmastoon(lambda: temporary_instance(**options))

@@ -48,6 +48,7 @@ SELECT attname, format_type(atttypid, NULL) FROM pg_attribute WHERE attrelid = t
 
 class Postgres(Database):
     column_types = {"serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "bytes": "BYTEA"}  # noqa: RUF012
+    begin_sql = "BEGIN"
 
     def __init__(self, url: str, schema: str, pool_size: int) -> None:
         super().__init__()
@@ -113,9 +114,12 @@ class Postgres(Database):
                 except (*_PASSING_FAULTS, asyncpg.PostgresError):
                     self._end_session()
 
+    async def _connect(self) -> Any:
+        return await asyncpg.connect(**self._connect_with)
+
     async def _open_session(self) -> "asyncpg.Connection[Any]":
         if self._session is None:
-            self._session = await asyncpg.connect(**self._connect_with)
+            self._session = await self._connect()
             # The server ends a silent session, and its leases with it, when a machine dies without closing it.
             await self._session.execute(f"SET idle_session_timeout = '{2 * _SESSION_TIMEOUT_S}s'")
             await self._session.add_listener(self._schema, lambda *notice: self._signals[str(notice[-1])].set())
@@ -123,7 +127,9 @@ class Postgres(Database):
 
     def _end_session(self) -> None:
         if self._session is not None:
-            self._session.terminate()
+            # A pool has already taken back a connection that the server closed.
+            with contextlib.suppress(asyncpg.InterfaceError):
+                self._session.terminate()
         self._session = None
         self._lost_leases |= self._leases
         self._leases = set()
@@ -212,7 +218,7 @@ class _Transaction(Transaction):
         with translated_errors():
             if not self._begun:
                 self._begun = True
-                await self._connection.execute("BEGIN")
+                await self._connection.execute(self._database.begin_sql)
             rows = await self._database.run(self._connection, statements)
             if commit:
                 await self._connection.execute(self._database.commit_sql(self.signals))

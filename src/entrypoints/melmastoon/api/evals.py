@@ -1,7 +1,7 @@
 from typing import Unpack
 
-from melmastoon.api.area import LIBRARY, Area, host
-from melmastoon.api.scope import Who, scope_of
+from melmastoon.api.area import LIBRARY, Area
+from melmastoon.api.scope import Who
 from melmastoon_adapters.codec import from_wire
 from melmastoon_core.evals.nightly import PLATFORM_EVALS, NightlyReport
 from melmastoon_core.evals.report import CasePair
@@ -25,27 +25,27 @@ class Evals(Area):
         **who: Unpack[Who],
     ) -> EvalRun:
         """Run the prompt's suite on a version, beside the active one, and return the completed run."""
-        return await self.container.run_eval()(scope_of(**who), prompt, version, model, on_progress)
+        return await self.container.run_eval()(self._scope(**who), prompt, version, model, on_progress)
 
     async def runs(self, prompt: str | None = None, **who: Unpack[Who]) -> list[EvalRun]:
-        return await self.container.read_eval_runs().latest(scope_of(**who), prompt)
+        return await self.container.read_eval_runs().latest(self._scope(**who), prompt)
 
     async def cases(self, run_id: str, **who: Unpack[Who]) -> list[CasePair]:
-        return await self.container.read_eval_runs().cases(scope_of(**who), run_id)
+        return await self.container.read_eval_runs().cases(self._scope(**who), run_id)
 
     async def suite(self, suite_id: str, **who: Unpack[Who]) -> EvalSuite:
-        return (await self.container.edit_suites().get(scope_of(**who), suite_id)).suite
+        return (await self.container.edit_suites().get(self._scope(**who), suite_id)).suite
 
     async def put_suite(self, suite: JsonObject, **who: Unpack[Who]) -> None:
-        await self.container.edit_suites().put(scope_of(**who), from_wire(suite, EvalSuite))
+        await self.container.edit_suites().put(self._scope(**who), from_wire(suite, EvalSuite))
 
     async def add_review(
         self, review_id: str, graders: list[JsonObject] | None = None, *, tenant: str, subject: str = LIBRARY
     ) -> EvalCase:
         """Make a case of an approved review. By default, it expects what the reviewer released."""
         given = None if graders is None else from_wire(graders, tuple[Grader, ...])
-        return await self.container.edit_suites().add_review(scope_of(tenant, subject), review_id, given)
+        return await self.container.edit_suites().add_review(self._scope(tenant, subject), review_id, given)
 
     async def nightly(self) -> NightlyReport:
         """Make tonight's runs now."""
-        return await self.container.nightly_evals()(host(PLATFORM_EVALS))
+        return await self.container.nightly_evals()(self._anyone(PLATFORM_EVALS))

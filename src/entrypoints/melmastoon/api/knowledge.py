@@ -2,8 +2,9 @@ import asyncio
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from melmastoon.api.area import Area, host
+from melmastoon.api.area import Area
 from melmastoon_core.access import DEMO_TENANT, Audience
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.knowledge.add_files import File, FileResult, Progress
@@ -16,7 +17,7 @@ PathLike = str | os.PathLike[str]
 class Knowledge(Area):
     async def add(self, documents: Sequence[Document], *, tenant: str, namespace: str = "tutor") -> int:
         """Add or replace documents, which are searchable on return. Returns how many were new or changed."""
-        return await self.container.add_documents()(host(tenant), namespace, documents)
+        return await self.container.add_documents()(self._actor(tenant), namespace, documents)
 
     async def add_files(
         self,
@@ -31,8 +32,8 @@ class Knowledge(Area):
     ) -> list[FileResult]:
         """Files and folders. One that fails is in the result with its cause, and the rest go on."""
         files = await _files(paths, prefix)
-        return await self.container.add_files()(
-            host(tenant), namespace, files, customers=customers, edge=edge, replace=replace, progress=progress
+        return await self._store(
+            files, tenant, namespace, customers=customers, edge=edge, replace=replace, progress=progress
         )
 
     async def mirror(
@@ -51,8 +52,8 @@ class Knowledge(Area):
             raise InvalidInput(f"{folder} is not a folder.")
         name = name or path.name
         files = await _files([path], name)
-        return await self.container.add_files()(
-            host(tenant), namespace, files, customers=customers, edge=edge, mirror=name, progress=progress
+        return await self._store(
+            files, tenant, namespace, customers=customers, edge=edge, mirror=name, progress=progress
         )
 
     async def search(
@@ -60,16 +61,18 @@ class Knowledge(Area):
     ) -> list[Passage]:
         """The best documents first, each with its best chunk."""
         audience = Audience.CUSTOMER if as_customer else Audience.STAFF
-        return await self.container.search_documents()(host(tenant), namespace, query, limit=limit, audience=audience)
+        return await self.container.search_documents()(
+            self._actor(tenant), namespace, query, limit=limit, audience=audience
+        )
 
     async def namespaces(self, *, tenant: str) -> Overview:
-        return await self.container.manage_documents().namespaces(host(tenant))
+        return await self.container.manage_documents().namespaces(self._actor(tenant))
 
     async def entries(self, *, tenant: str, namespace: str = "tutor") -> list[Entry]:
-        return await self.container.manage_documents().entries(host(tenant), namespace)
+        return await self.container.manage_documents().entries(self._actor(tenant), namespace)
 
     async def get(self, document_id: str, *, tenant: str, namespace: str = "tutor") -> Document:
-        return await self.container.manage_documents().get(host(tenant), namespace, document_id)
+        return await self.container.manage_documents().get(self._actor(tenant), namespace, document_id)
 
     async def set_flags(
         self,
@@ -82,11 +85,14 @@ class Knowledge(Area):
     ) -> Entry:
         """A flag that is None stays as it was."""
         documents = self.container.manage_documents()
-        return await documents.set_flags(host(tenant), namespace, document_id, customers=customers, edge=edge)
+        return await documents.set_flags(self._actor(tenant), namespace, document_id, customers=customers, edge=edge)
 
     async def delete(self, *document_ids: str, tenant: str, namespace: str = "tutor") -> None:
         """All of them, or none if one is unknown."""
-        await self.container.manage_documents().delete(host(tenant), namespace, document_ids)
+        await self.container.manage_documents().delete(self._actor(tenant), namespace, document_ids)
+
+    async def _store(self, files: list[File], tenant: str, namespace: str, **options: Any) -> list[FileResult]:
+        return await self.container.add_files()(self._actor(tenant), namespace, files, **options)
 
 
 async def _files(paths: Sequence[PathLike], prefix: str | None) -> list[File]:

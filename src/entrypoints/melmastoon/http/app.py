@@ -32,7 +32,7 @@ def create_app(container: Container) -> web.Application:
     for route in all_routes():
         app.router.add_route(route.method, route.path, endpoint(route, container))
     app.router.add_get("/api", _swagger_ui)
-    app.router.add_get("/api-json", _description)
+    app.router.add_get("/api-json", description)
     app.router.add_static("/static", STATIC)
     attach_gateway(app, container)
     attach_console(app, container)
@@ -41,7 +41,7 @@ def create_app(container: Container) -> web.Application:
         others = [await resource.resolve(request) for resource in app.router.resources()]
         allowed = ", ".join(sorted({method for match, methods in others if match is None for method in methods}))
         if request.method == "OPTIONS" and request.path.startswith(("/api", "/v1")):
-            return _preflight(request)
+            return await preflight(request)
         error = MethodNotAllowed(f"Use {allowed}.") if allowed else NotFound("There is no such route. See /api.")
         response = error_response(known_error(error, container))
         response.headers.update({"Allow": allowed} if allowed else {})
@@ -51,7 +51,7 @@ def create_app(container: Container) -> web.Application:
     return app
 
 
-def _preflight(request: web.Request) -> web.Response:
+async def preflight(request: web.Request) -> web.Response:
     asked = request.headers.get("Access-Control-Request-Headers", "")
     headers = {
         "Access-Control-Allow-Methods": "GET, HEAD, PUT, PATCH, POST, DELETE",
@@ -65,7 +65,7 @@ async def _swagger_ui(request: web.Request) -> web.FileResponse:
     return web.FileResponse(STATIC / "swagger.html")
 
 
-async def _description(request: web.Request) -> web.Response:
+async def description(request: web.Request) -> web.Response:
     return web.Response(body=_document(), content_type="application/json", headers=cors_headers(request))
 
 
