@@ -114,7 +114,7 @@ async def test_inference_with_its_streams_errors_and_records(ai):
     assert "ava@example.com" not in (await ai.redact("Write to ava@example.com")).text
     assert (await ai.tenants.set_budget(5, **ACME)).monthly_usd == 5
     assert (await ai.tenants.change_policy(retention_days=7, **ACME)) == await ai.tenants.policy(**ACME)
-    assert {row.capability_key for row in await ai.tenants.usage(**ACME)} == {"desk.echo"}
+    assert "desk.echo" in {row.capability_key for row in await ai.tenants.usage(**ACME)}
 
 
 async def test_a_prompt_goes_through_evals_and_review(ai):

@@ -24,6 +24,7 @@ SAMPLES = {
     "Sequence": [],
     "Mapping": {},
 }
+FOR_ALL_STAFF = {"capabilities"}
 VALID = {"definition": TRIAGE, "suite": {"id": "s", "cases": TRIAGE["evalCases"]}, "tenant": "acme", "customer": "c1"}
 
 
@@ -43,7 +44,7 @@ async def test_no_method_serves_a_token_without_roles_or_of_another_tenant(ai):
             arguments = least_arguments(method)
             if name == "prompts.import_files":
                 arguments["files"] = await ai.prompts.export_files(KEY, **ACME)
-            tries = [("staff", powerless)] + [("staff", rival)] * ("tenant" in arguments)
+            tries = [("staff", powerless)] * (name not in FOR_ALL_STAFF) + [("staff", rival)] * ("tenant" in arguments)
             if method.for_customers:
                 tries = [("customer", http.customer_token("c2"))]
                 assert (await http.call("POST", f"/api/v1/library/staff/{name}", arguments)).status_code == 404

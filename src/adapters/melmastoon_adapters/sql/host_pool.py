@@ -42,5 +42,6 @@ class HostPool(Postgres):
         return session
 
     def _settings_sql(self, *, local: bool) -> str:
-        settings = self._connect_with["server_settings"].items()
+        # While it looks up a type, asyncpg reads `jit` and then sets it again for the whole session.
+        settings = [each for each in self._connect_with["server_settings"].items() if each[0] != "jit"]
         return "SELECT " + ", ".join(f"set_config('{name}', '{value}', {local})" for name, value in settings)

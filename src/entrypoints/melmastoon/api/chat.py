@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from melmastoon.api.area import Area, host
+from melmastoon.api.area import Area
 from melmastoon_core.chat.values import AgentResponse, History, Push, Question, Thread, ThreadState
 from melmastoon_core.errors import InvalidInput, Misconfigured, Unavailable
 
@@ -23,7 +23,7 @@ class Chat(Area):
     _started = False
 
     async def register_project(self, project_id: str, *, customer: str, tenant: str) -> None:
-        await self.container.register_project()(host(tenant), project_id, customer)
+        await self.container.register_project()(self._actor(tenant), project_id, customer)
 
     async def start(self) -> None:
         """Take this process's turn at carrying messages to the agent. `send` calls it too."""

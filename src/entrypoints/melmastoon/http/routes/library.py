@@ -50,18 +50,12 @@ async def call_as_staff(call: Call, name: str, body: Arguments) -> web.StreamRes
         def callback(name: str) -> Callable[..., None]:
             return lambda *given: send(_event({"callback": name, "arguments": to_wire(given)}).decode())
 
-        def show_life() -> None:
-            # It keeps proxies from closing a long call, and its failure ends the call of a client that has left.
-            nonlocal timer
-            send(":\n\n")
-            timer = loop.call_later(_SIGN_OF_LIFE_S, show_life)
-
-        given, loop = method.bound(body.root, callback), asyncio.get_running_loop()
-        timer = loop.call_later(_SIGN_OF_LIFE_S, show_life)
+        given = method.bound(body.root, callback)
+        beating = asyncio.create_task(_show_life(send))
         try:
             return await method.function(method.area(call.container, call.actor), *given.args, **given.kwargs)
         finally:
-            timer.cancel()
+            beating.cancel()
 
     return await send_events(
         call, Stream(run), piece=str.encode, end=_result, failure=lambda error: _event(_error_for_python(error))
@@ -77,6 +71,13 @@ async def call_as_customer(call: Call, name: str, body: Arguments) -> web.Stream
         raise Forbidden(f"The call names the customer {named!r}, but its token is for {call.customer.id!r}.")
     result = await method.function(method.area(call.container), *given.args, **given.kwargs)
     return web.Response(body=_result(result), content_type="text/event-stream")
+
+
+async def _show_life(send: TextSink) -> None:
+    """It keeps proxies from closing a long call, and a write that fails ends the call of a client that has left."""
+    while True:
+        await asyncio.sleep(_SIGN_OF_LIFE_S)
+        send(":\n\n")
 
 
 def _method(name: str, *, for_customers: bool) -> "Method":
