@@ -108,7 +108,7 @@ async def test_offline_the_edge_model_comes_before_the_method_and_a_missing_one_
         assert "melmastoon models pull edge" in (await say(desk, "hello")).notices[1]
 
 
-REAL = {"onnx": (edge_models.onnx, None), "ggml": (edge_models.ggml, "gpt2")}
+REAL = {"onnx": (edge_models.onnx, None), "ggml": (edge_models.ggml, "gpt2"), "gguf": (edge_models.gguf, None)}
 
 
 @pytest.fixture

@@ -105,6 +105,19 @@ async def test_a_node_restored_from_a_backup_sends_only_what_is_new(hotel, tmp_p
     assert (await hotel.cloud.audit.verify()).intact
 
 
+async def test_the_metrics_show_the_backlog_and_the_last_success(hotel):
+    desk = await hotel.open_desk()
+    await add_backlog(desk, 3)
+    before = await desk.container.metrics().text()
+    assert 'melmastoon_sync_backlog{kind="records"} 3.0' in before
+    assert "melmastoon_sync_last_success_timestamp_seconds 0.0" in before
+    await desk.sync.now()
+    after = dict(line.rsplit(" ", 1) for line in (await desk.container.metrics().text()).splitlines())
+    assert (after['melmastoon_sync_backlog{kind="records"}'], after["melmastoon_cloud_reachable"]) == ("0.0", "1.0")
+    shown = float(after["melmastoon_sync_last_success_timestamp_seconds"])
+    assert shown == (await desk.sync.status()).last_success_at.timestamp()
+
+
 async def test_a_cloud_that_lost_records_gets_them_again(hotel, tmp_path):
     async with hotel.desk() as desk:
         await add_backlog(desk, 3)

@@ -1,6 +1,6 @@
-"""Stand-ins for the edge model, one for each runtime.
+"""Stand-ins for the edge model, one for each format.
 
-`python -m tests.support.edge_models onnx` (or `ggml`) prints the path, for MELMASTOON_EDGE_MODEL.
+`python -m tests.support.edge_models onnx` (or `ggml`, `gguf`) prints the path, for MELMASTOON_EDGE_MODEL.
 """
 
 import sys
@@ -28,5 +28,9 @@ def ggml():
     )
 
 
+def gguf():
+    return converted("random-llama-gguf", ["gguf"], ["-P", Path(__file__).with_name("write_gguf.py")])
+
+
 if __name__ == "__main__":
-    print({"onnx": onnx, "ggml": ggml}[sys.argv[1]]())
+    print({"onnx": onnx, "ggml": ggml, "gguf": gguf}[sys.argv[1]]())

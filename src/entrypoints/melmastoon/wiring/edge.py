@@ -99,6 +99,7 @@ async def start(c: Edge) -> None:
         _add_edge_model(c)
     if settings.cloud_url:
         _become_a_node(c)
+        _measure(c)
 
 
 async def start_jobs(c: Edge) -> None:
@@ -145,3 +146,18 @@ def _become_a_node(c: Edge) -> None:
     c.run_inference.add_kwargs(forward=c.forward())
     c.resources().push_async_callback(c.cloud().close)
     c.resources().push_async_callback(c.link().close)
+
+
+def _measure(c: Edge) -> None:
+    async def backlog() -> dict[str, int]:
+        status = await c.read_sync_status()()
+        return {"records": status.unsent_records, "drafts": status.unsent_drafts, "jobs": status.unsent_jobs}
+
+    async def last_success() -> float:
+        at = (await c.sync_progress().last_sync()).succeeded_at
+        return at.timestamp() if at else 0
+
+    metrics = c.metrics()
+    metrics.gauge("sync_backlog", "What this edge node has yet to send to its cloud.", backlog, "kind")
+    metrics.gauge("sync_last_success_timestamp_seconds", "When a sync last went through; 0 if never.", last_success)
+    metrics.gauge("cloud_reachable", "1 while this edge node forwards to its cloud.", lambda: int(bool(c.link().up)))
