@@ -8,7 +8,6 @@ from melmastoon_core.access import PLATFORM
 from melmastoon_core.catalog.capability import Capability
 from melmastoon_core.catalog.checks import path_problems
 from melmastoon_core.catalog.rules import Job
-from melmastoon_core.catalog.schema_fields import without_annotations
 from melmastoon_core.catalog.scope import Scope
 from melmastoon_core.catalog.store import Shipped
 from melmastoon_core.clock import Clock
@@ -84,15 +83,14 @@ class LintPrompt:
         findings = []
         if has_code or (capability.tenant_id == PLATFORM and not scope.platform):
             fixed = (self.shipped.prompt(capability) if has_code else None) or active
-            for field in ("inputSchema", "outputSchema"):
-                if without_annotations(content.document()[field]) != without_annotations(fixed.document()[field]):
-                    message = f"The rules and the review policy of {capability.key} rest on this schema."
-                    fix = "Change only its titles and descriptions, or register a capability of your own."
-                    findings.append(unusable(subject, field, message, fix))
-        for problem in path_problems(capability, content, has_code=has_code):
-            findings.append(
-                unusable(subject, "outputSchema", f"{problem}.", "Keep the field, or change the row first.")
-            )
+            for field in content.schemas_unlike(fixed):
+                message = f"The rules and the review policy of {capability.key} rest on this schema."
+                fix = "Change only its titles and descriptions, or register a capability of your own."
+                findings.append(unusable(subject, field, message, fix))
+        findings += [
+            unusable(subject, "outputSchema", f"{problem}.", "Keep the field, or change the row first.")
+            for problem in path_problems(capability, content, has_code=has_code)
+        ]
         return findings or list(self._broken_examples(capability, subject))
 
     def _broken_examples(self, capability: Capability, subject: Subject) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import attrs
 
+from melmastoon_core.catalog.schema_fields import without_annotations
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.json_values import JsonObject
 from melmastoon_core.prompts.lint.report import LintReport
@@ -68,6 +69,14 @@ class PromptContent:
                 "localeTargets": list(metadata.locale_targets),
             },
         }
+
+    def schemas_unlike(self, other: "PromptContent") -> list[str]:
+        """The names of the schemas that differ by more than their titles and descriptions."""
+        pairs = {
+            "inputSchema": (self.input_schema, other.input_schema),
+            "outputSchema": (self.output_schema, other.output_schema),
+        }
+        return [name for name, (one, two) in pairs.items() if without_annotations(one) != without_annotations(two)]
 
 
 @attrs.frozen(kw_only=True)

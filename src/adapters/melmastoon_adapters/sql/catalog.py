@@ -1,9 +1,10 @@
+import logging
 from collections.abc import Iterable
 
 from melmastoon_adapters import codec
-from melmastoon_adapters.capability_folders import CapabilityFolder
+from melmastoon_adapters.capability_folders import CapabilityFolder, Code
 from melmastoon_adapters.sql.changes import SqlChanges
-from melmastoon_adapters.sql.database import Database, Row
+from melmastoon_adapters.sql.database import Database, Row, Transaction
 from melmastoon_adapters.sql.queries import Queries, millis, moment
 from melmastoon_core.access import PLATFORM
 from melmastoon_core.catalog.capability import Capability
@@ -11,6 +12,8 @@ from melmastoon_core.catalog.store import CATALOG, Arm
 from melmastoon_core.clock import Clock
 from melmastoon_core.prompts.ab_test import AbArm
 from melmastoon_core.prompts.version import PromptContent, PromptVersion, Proof, Stage, Trail
+
+log = logging.getLogger(__name__)
 
 SQL = Queries(__file__)
 SHIPPED = ""
@@ -59,7 +62,8 @@ class SqlCatalog:
                 row, version = stored.get(key), active.get(prompt_id)
                 if row is None or row["definition"] == row["shipped"] != definition:
                     transaction.add(SQL.ship_capability, key=key, definition=definition)
-                if version is None or (version["author"] == SHIPPED and version["content"] != content):
+                if version is None or (version["content"] != content and _gives_way(version, folder)):
+                    await self._retire_misfits(transaction, folder)
                     if version is not None:
                         transaction.add(SQL.end_tests_against, version=version["id"], now=millis(self._clock.now()))
                     transaction.add(SQL.retire_active, tenant=PLATFORM, prompt=prompt_id)
@@ -73,6 +77,24 @@ class SqlCatalog:
                         author=SHIPPED,
                         now=millis(self._clock.now()),
                     )
+
+    async def _retire_misfits(self, transaction: Transaction, folder: CapabilityFolder) -> None:
+        """A tenant whose version has other schemas than the new one follows the platform again."""
+        prompt_id = folder.capability.prompt_id
+        for row in await transaction.fetch(SQL.tenants_prompts, prompt=prompt_id):
+            if not _fits(row, folder):
+                transaction.add(SQL.end_tests_against, version=row["id"], now=millis(self._clock.now()))
+                transaction.add(SQL.retire_active, tenant=row["tenant_id"], prompt=prompt_id)
+                log.warning("prompt.retired_by_schema_change", extra={"tenant": row["tenant_id"], "prompt": prompt_id})
+
+
+def _gives_way(version: Row, folder: CapabilityFolder) -> bool:
+    """An operator's version stays, unless the folder's code can no longer read its data."""
+    return version["author"] == SHIPPED or (folder.code != Code() and not _fits(version, folder))
+
+
+def _fits(version: Row, folder: CapabilityFolder) -> bool:
+    return not codec.load(version["content"], PromptContent).schemas_unlike(folder.prompt)
 
 
 def prompt_version(row: Row) -> PromptVersion:

@@ -19,6 +19,12 @@ SELECT c.key, c.definition, c.shipped FROM capabilities c WHERE c.tenant_id = ''
 -- name: platform_prompts
 SELECT id, prompt_id, author, content FROM prompt_versions WHERE tenant_id = '' AND stage = 'active';
 
+-- name: tenants_prompts
+-- Not of a tenant that has a capability of its own under that name.
+SELECT v.id, v.tenant_id, v.content FROM prompt_versions v
+WHERE v.tenant_id <> '' AND v.prompt_id = :prompt AND v.stage = 'active'
+AND NOT EXISTS (SELECT 1 FROM capabilities c WHERE c.tenant_id = v.tenant_id AND c.key = v.prompt_id);
+
 -- name: ship_capability
 INSERT INTO capabilities (tenant_id, key, definition, shipped) VALUES ('', :key, :definition, :definition)
 ON CONFLICT (tenant_id, key) DO UPDATE SET definition = excluded.definition, shipped = excluded.shipped;
