@@ -177,3 +177,12 @@ async def test_a_guests_draft_is_held_until_one_for_its_tenant_channel_and_templ
 
 async def test_the_templates_pass_the_eval_suite(ai):
     assert await failed_graders(ai, KEY) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [({"total": {"amount": 0.1 + 0.2, "currency": "USD"}}, "total.amount"), ({"hotelName": "\u202e"}, "hotelName")],
+)
+async def test_what_could_not_be_shown_to_a_guest_is_refused_at_its_field(ai, change, path):
+    with pytest.raises(InvalidInput, match=f"inputs.{path}"):
+        await ai.complete(KEY, {**BOOKING, **change}, tenant="acme")

@@ -15,6 +15,7 @@ from melmastoon_adapters.language.spelling import NAMES, in_wrong_script, langua
 from melmastoon_core.catalog.rules import Job, Rules
 from melmastoon_core.errors import InvalidInput, Problem
 from melmastoon_core.json_values import JsonObject
+from melmastoon_core.money import amount_of
 
 _TEXTS = ("hotelName", "guestName", "reference", "roomType", "link", "hotelPhone")
 _DATES = ("checkIn", "checkOut", "dueDate")
@@ -30,6 +31,7 @@ _GSM = (
     | _GSM_DOUBLE
 )
 _SMALL_COUNT = 24
+_SMALLEST_UNIT = Decimal("0.001")
 _BLANK = re.compile(r"\{\{?[^{}\n]{1,40}\}\}?|\[[^\[\]\n]{2,40}\]")
 # Control characters, and the overrides that would reverse the text after a name.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -47,6 +49,11 @@ class MessageRules(Rules):
         for name in _AMOUNTS:
             if name in inputs and not is_currency(inputs[name]["currency"]):
                 yield Problem(f"{name}.currency", "is not an ISO 4217 code")
+            # A sum made in floating point would reach the guest as $59.970000000000006.
+            if name in inputs and _money(inputs[name])[0] % _SMALLEST_UNIT:
+                yield Problem(f"{name}.amount", "has more than 3 decimals; round it")
+        if not _one_line(inputs["hotelName"]):
+            yield Problem("hotelName", "has no printable text")
 
     def variables(self, job: Job) -> JsonObject:
         inputs = job.inputs
@@ -145,7 +152,7 @@ def _known_figures(inputs: JsonObject, texts: list[str]) -> KnownFigures:
 
 
 def _money(value: JsonObject) -> tuple[Decimal, str]:
-    return Decimal(str(value["amount"])), value["currency"]
+    return amount_of(value["amount"]), value["currency"]
 
 
 def _limit(inputs: JsonObject, *, gsm: bool) -> int:
