@@ -62,18 +62,33 @@ _COMMON_BY_LANGUAGE = {
     ),
 }
 COMMON = frozenset().union(*_COMMON_BY_LANGUAGE.values())
-_PASHTO_LETTERS = frozenset("ټځڅډړږښګڼېۍ")
-_DARI_LETTERS = frozenset("پچژگکی")
-_ARABIC_LETTER = re.compile("[\u0620-\u06d3\ufb50-\ufefc]")
+# They count in a search, but are as sure a sign of their language.
+_TELLING = {
+    "en": word_set("not very room rooms staff great good"),
+    "fr": word_set("pas tres trop mais chambre chambres personnel propre accueil"),
+    "ar": frozenset[str](),
+    "fa": word_set("بود نبود است بسیار"),
+    "ps": word_set("وه وو دی ده په"),
+}
+_PASHTO_LETTER = re.compile("[ټځڅډړږښګڼېۍ]")
+_DARI_LETTER = re.compile("[پچژگکی]")
+_FRENCH_LETTER = re.compile("[éèêàçùô]")
+_ARABIC_LETTER = re.compile("[\u0620-\u06d3]")
+_ENOUGH_TO_TELL = 300
 
 
 def language_of(text: str) -> str:
-    """A guess among our five, good enough to choose a stock sentence."""
-    words, letters = words_of(text), set(text.casefold())
-    votes = {language: float(sum(word in common for word in words)) for language, common in _COMMON_BY_LANGUAGE.items()}
-    if not _ARABIC_LETTER.search(text):
-        return "fr" if votes["fr"] + 0.5 * bool(letters & set("éèêàçùô")) > votes["en"] else "en"
-    if letters & _PASHTO_LETTERS:
+    """The likeliest of our five."""
+    text = text[:_ENOUGH_TO_TELL].lower()
+    words = set(words_of(text))
+
+    def votes(language: str) -> int:
+        return len(words & _COMMON_BY_LANGUAGE[language]) + 2 * len(words & _TELLING[language])
+
+    # Names and words such as Wi-Fi stay in Latin letters, so a third in Arabic script is enough.
+    if text.isascii() or 3 * sum(bool(_ARABIC_LETTER.match(word)) for word in words) < max(len(words), 1):
+        return "fr" if votes("fr") + 0.5 * len(_FRENCH_LETTER.findall(text)) > votes("en") else "en"
+    if _PASHTO_LETTER.search(text):
         return "ps"
-    votes["fa" if letters & _DARI_LETTERS else "ar"] += 1.5
-    return max(("ar", "fa", "ps"), key=votes.__getitem__)
+    by_letters = "fa" if _DARI_LETTER.search(text) else "ar"
+    return max(("ar", "fa", "ps"), key=lambda language: votes(language) + 1.5 * (language == by_letters))

@@ -10,7 +10,8 @@ import attrs
 from Stemmer import Stemmer
 
 from melmastoon_adapters.language.sentences import sentences_in
-from melmastoon_adapters.language.spelling import folded, language_of, wording
+from melmastoon_adapters.language.spelling import folded, wording
+from melmastoon_core.knowledge.words import language_of
 
 _TOKEN = re.compile(r"\w[\w\u064b-\u065f\u200c]*(?:['’.,-]\w+)*|[,;:،؛()]| - ")
 MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|&(?:amp|quot|nbsp|lt|gt);|\x1b\[[\d;]{0,20}m")

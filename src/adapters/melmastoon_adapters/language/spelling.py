@@ -1,4 +1,4 @@
-"""One spelling for text that people write in many ways, and the language that it is in."""
+"""One spelling for text that people write in many ways."""
 
 import re
 import tomllib
@@ -17,13 +17,6 @@ _VARIANTS = str.maketrans("يىېۍكګةۀە٫٬،٪’–—", "ییییکگه
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _ARABIC_WORD = re.compile("[\u0620-\u064a\u066e-\u06d3]+")
 _LATIN_WORD = re.compile("[A-Za-zÀ-ÿ]+")
-_PASHTO = re.compile(r"[ټډړږښځڅڼۍېګ]|\b(?:وه|وو|دی|ده|په)\b")
-_DARI = re.compile(r"[پچژگکی]|\b(?:بود|نبود|است|بسيار)\b")
-_FRENCH = re.compile(
-    r"[éèêàçù]|\b(?:le|la|les|est|et|un|une|pas|des|du|de|nous|tres|trop|mais|chambres?|personnel|propre|accueil)\b"
-)
-_ENGLISH = re.compile(r"\b(?:the|was|were|is|and|not|very|we|it|to|of|but|with|rooms?|staff|great|good)\b")
-_ENOUGH_TO_TELL = 300
 
 _PATH = r"[^\s<>\"()\[\]]*[^\s<>\"()\[\].,;:!?'*_»،؛؟]"
 _BARE_HOST = r"(?<![\w@.-])(?:[a-z0-9-]{1,63}\.){1,5}(?:com|net|org|info|io|co|af|fr|ae)\b"
@@ -37,14 +30,6 @@ def folded(text: str) -> str:
     # The 2 of m² is no number.
     text = unicodedata.normalize("NFKD", text.replace("²", "")).casefold()
     return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), _MARKS.sub("", text).translate(_VARIANTS))
-
-
-def language_of(text: str) -> str:
-    """The likeliest of our five."""
-    text = text[:_ENOUGH_TO_TELL].lower()
-    if not text.isascii() and _arabic_share(text) > 0.5:
-        return "ps" if _PASHTO.search(text) else "fa" if _DARI.search(text) else "ar"
-    return "fr" if len(_FRENCH.findall(text)) > len(_ENGLISH.findall(text)) else "en"
 
 
 def language_in(locale: str) -> str:
@@ -69,8 +54,3 @@ def any_of(phrases: Iterable[str]) -> str:
 def wording(name: str) -> dict[str, Any]:
     """A TOML file of this package."""
     return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
-
-
-def _arabic_share(text: str) -> float:
-    arabic = len(_ARABIC_WORD.findall(text))
-    return arabic / (arabic + len(_LATIN_WORD.findall(text)) or 1)
