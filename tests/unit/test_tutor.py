@@ -79,6 +79,26 @@ async def test_the_manual_answers_with_its_command(ai):
     )
 
 
+async def test_a_newcomers_questions_get_the_manuals_answer_or_none(ai):
+    wanted = {
+        "How do I approve a rate?": "review approve",
+        "What is Melmastoon?": "AI backbone",
+        "What is a tenant?": "one hotel",
+        "How do I set a monthly budget?": "melmastoon budget",
+        "How do I change the budget?": "melmastoon budget",
+        "How do I verify the provenance log?": "audit verify",
+        "How do I start the server?": "scripts/run",
+        "How do I log in?": "melmastoon login",
+        "How do I connect Gemini?": "GEMINI_API_KEY",
+        "How do I cancel a booking?": NO_ANSWER["en"],
+        "How do I book a room?": NO_ANSWER["en"],
+        "How do I change my email?": NO_ANSWER["en"],
+        "How do I pay?": NO_ANSWER["en"],
+    }
+    answers = {question: (await ask(ai, question)).output["answer"] for question in wanted}
+    assert {question: answer for question, answer in answers.items() if wanted[question] not in answer} == {}
+
+
 async def test_the_page_the_clicks_and_the_history_say_what_this_is(open_ai):
     ai, _ = await hotel(open_ai)
     for inputs in (

@@ -6,19 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from melmastoon_adapters.search.quotes import Quote, joined, quotes_of
-from melmastoon_adapters.search.terms import terms
+from melmastoon_adapters.search.terms import term_of, terms
 from melmastoon_core.capabilities.tutor_answer.question import SYNONYMS, earlier_question, surroundings
 from melmastoon_core.capabilities.tutor_answer.replies import courtesy, without_source
 from melmastoon_core.catalog.rules import Job
 from melmastoon_core.json_values import JsonObject
 from melmastoon_core.knowledge.markdown import Kind
 from melmastoon_core.knowledge.values import GLOBAL_NAMESPACE, TRAIL, Passage
-from melmastoon_core.knowledge.words import normalised
+from melmastoon_core.knowledge.words import normalised, words_of
 
 # How much of the question a place must cover, and how much less will do when its meaning is close.
 _ENOUGH = 0.62
 _ENOUGH_IF_SIMILAR = ((0.42, 0.45), (0.55, 0.0))
 _SIMILAR_ENOUGH_TO_BE_ABOUT = 0.25
+_SIMILAR_ENOUGH_IN_OTHER_WORDS = 0.55
 _MAX_CHARS = 420
 _MAX_LISTING_CHARS = 800
 _MAX_QUESTION_TERMS = 60
@@ -29,7 +30,7 @@ _FRAMING = frozenset(
         "allowed available begin bring call close come cost end exist expensive fee find finish get give go happen "
         "have hello help here hi hotel hour just know late early like long look make mean need offer open "
         "page per policy possible price provide put really rule see serve set show start take tell thanks thing time "
-        "try use want way work accept keep leave room store configure connect enable setup "
+        "try use want way work accept keep leave room store configure connect enable setup up "
         "accepte amener bonjour commence coûte disponible faire ferme heure horaire hôtel ouvert ouvre possible prix "
         "proposez servi tarif "
         "سعر تكلفة موعد مواعيد وقت ساعة يبدأ يفتح يغلق يقدم يتوفر متاح مسموح يسمح الفندق أريد "
@@ -42,6 +43,7 @@ _EARLIER_WEIGHT = 0.8
 _SYNONYMS = [frozenset(terms(" ".join(group))) for group in SYNONYMS]
 
 _ASKS_HOW = re.compile(r"\b(how (do|can|to|should)|command|comment|کیف|چطور|چگونه|څنگه)\b")
+_ASKS_TO_DO = re.compile(r"\bhow (?:to|(?:do|can|should) (?:i|we|you)) (.+)")
 _ASKS_WHAT_IS = re.compile(r"what(?: is| are|'s) (?:an? |the )?(.{1,40})")
 _KINDS_OF_ANSWER = (
     (
@@ -92,6 +94,8 @@ class _Question(NamedTuple):
     asks_how: bool
     asks_what_is: bool
     expected: list[re.Pattern[str]]
+    verb: str
+    """What the user wants to do, as it was typed."""
 
     @classmethod
     def of(cls, text: str) -> "_Question":
@@ -99,7 +103,9 @@ class _Question(NamedTuple):
         expected = [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)]
         if thing := _ASKS_WHAT_IS.fullmatch(text.strip(" ?")):
             expected.append(re.compile(rf"^(an? |the )?{re.escape(thing[1])}( is| are|,|:) "))
-        return cls(bool(_ASKS_HOW.search(text)), bool(thing), expected)
+        task = _ASKS_TO_DO.search(text)
+        verb = next(iter(words_of(task[1])), "") if task else ""
+        return cls(bool(_ASKS_HOW.search(text)), bool(thing), expected, verb)
 
     def is_met_by(self, quote: Quote) -> bool:
         return any(pattern.search(normalised(quote.text)) for pattern in self.expected)
@@ -181,6 +187,11 @@ def _candidates(
 
 def _is_about(place: _Place, subject: list[_Term], question: _Question) -> bool:
     """The platform's pages mention breakfast and parking in passing, which is no answer about a hotel's."""
+    if (place.passage.similarity or 0) < _SIMILAR_ENOUGH_IN_OTHER_WORDS:
+        if question.verb:
+            return _tells_how(place, subject, question.verb)
+        if question.asks_what_is and len(subject) == 1 and not _defines(place, subject[0], question):
+            return False
     if any(each.term in place.above for each in subject):
         return True
     # Code is full of example values.
@@ -188,8 +199,7 @@ def _is_about(place: _Place, subject: list[_Term], question: _Question) -> bool:
     named = [each.term for each in subject if each.term in said]
     if not named and not question.asks_how:
         return False
-    first_cells = (re.split(": | – ", quote.text)[0] for quote in place.quotes if quote.kind is Kind.TABLE)
-    if any(key and set(key) <= set(named) for key in map(terms, first_cells)):
+    if any(key <= set(named) for key in _row_names(place)):
         return True
     if len(named) < 2 and question.expected and not any(map(question.is_met_by, place.quotes)):
         return False
@@ -197,6 +207,38 @@ def _is_about(place: _Place, subject: list[_Term], question: _Question) -> bool:
         together = any(quote.terms.issuperset(named) for quote in place.quotes)
         return together and (len(named) > 1 or question.asks_how)
     return place.passage.similarity >= _SIMILAR_ENOUGH_TO_BE_ABOUT
+
+
+def _tells_how(place: _Place, subject: list[_Term], verb: str) -> bool:
+    """A manual gives a task's verb as it was asked, or a synonym: an `approval rate` approves no rate."""
+    action = next((each for each in subject if each.term == term_of(verb)), None)
+    rest = [each for each in subject if not each.found_in(place.above)]
+    if action is None:
+        # A verb such as `use` says nothing, so the heading must name the thing.
+        is_named = not rest or any(each.found_in(place.heading) for each in subject)
+    else:
+        by_synonym = len(subject) > 1 and bool((action.synonyms - {action.term}) & place.heading)
+        # The verb of a page's title says nothing of each thing that the page mentions.
+        heading = place.passage.heading.rpartition(TRAIL)[2] if rest else place.passage.heading
+        is_named = by_synonym or verb in words_of(heading or place.passage.title)
+    return any(
+        all(each.found_in(quote.terms) for each in rest)
+        and (is_named or (quote.kind is not Kind.TABLE and verb in words_of(quote.text)))
+        for quote in place.quotes
+    )
+
+
+def _defines(place: _Place, thing: _Term, question: _Question) -> bool:
+    """By a sentence, a row, a heading of its own, or the opening of its page."""
+    opens_page = place.passage.heading == place.passage.title and thing.term in place.heading
+    return (
+        opens_page or {thing.term} in (place.heading, *_row_names(place)) or any(map(question.is_met_by, place.quotes))
+    )
+
+
+def _row_names(place: _Place) -> list[set[str]]:
+    first_cells = (re.split(": | – ", quote.text)[0] for quote in place.quotes if quote.kind is Kind.TABLE)
+    return [set(name) for name in map(terms, first_cells) if name]
 
 
 def _are_siblings(one: Quote, other: Quote) -> bool:
