@@ -30,10 +30,13 @@ class Condition:
     value: Any = True
 
     def holds(self, data: JsonObject) -> bool:
+        """A missing or mistyped value cannot be shown to be safe, so a person looks, unless the rule is `ne null`."""
+        found = lookup(data, self.path)
+        if found is None and self.value is not None:
+            return True
         try:
-            return _COMPARE[self.op](lookup(data, self.path), self.value)
+            return _COMPARE[self.op](found, self.value)
         except TypeError:
-            # A missing or mistyped value cannot be shown to be safe, so a person looks.
             return True
 
 
