@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from melmastoon.testing import ManualClock, ScriptedProvider
+from melmastoon_adapters.webhook_subscription import REVIEW_WEBHOOK, forget_if_removed
 from melmastoon_core.errors import InvalidInput, TimedOut
 from melmastoon_core.reviews.review import ReviewClosed
 from tests.support.capabilities import write_capability
@@ -107,6 +108,13 @@ async def test_only_unedited_approvals_count_towards_the_first_n(gated, store):
     assert (await hold(ai, text="another key")).status == "pending_review"
 
 
+@pytest.mark.parametrize("rule", ['op = "eq", value = "vip"', 'op = "in", value = ["vip"]'])
+async def test_a_condition_on_a_field_that_is_left_out_holds_the_output(gated, rule):
+    ai = await gated(f'reviewPolicy = {{ key = "vip", when = {{ path = "inputs.text", {rule} }} }}')
+    assert (await hold(ai)).status == "completed"
+    assert (await ai.complete("test.echo", {}, tenant="acme")).status == "pending_review"
+
+
 async def test_a_manual_task_needs_an_output(gated):
     ai = await gated('primaryModel = "manual"')
     held = await hold(ai)
@@ -157,3 +165,24 @@ async def test_the_webhook_is_signed_retried_and_carries_no_content(gated, clock
             headers["webhook-signature"] == "v1," + b64encode(hmac.digest(secret.encode(), signed, "sha256")).decode()
         )
         assert b"words" not in body
+
+
+async def test_a_webhook_that_nobody_posts_to_any_more_is_forgotten(gated, store, clock):
+    ai = await gated(**store)
+    events = ai.container.events()
+
+    async def never(_):
+        await asyncio.Event().wait()
+
+    await events.subscribe(REVIEW_WEBHOOK, never, prefix="melmastoon.ai_orchestrator.review.")
+    await hold(ai)
+    clock.advance(days=7)
+    await forget_if_removed(events, clock)
+    assert await events.oldest(REVIEW_WEBHOOK)
+
+    async def is_forgotten():
+        return not events.any_subscriber and await events.oldest(REVIEW_WEBHOOK) is None
+
+    clock.advance(days=1)
+    await gated(**store, jobs=True)
+    await until(is_forgotten)

@@ -10,6 +10,7 @@ from melmastoon_adapters.sql.decisions import SqlDecisions
 from melmastoon_adapters.sql.eval_runs import SqlEvalRuns
 from melmastoon_adapters.sql.eval_suites import SqlSuites
 from melmastoon_adapters.sql.prompts import SqlPrompts
+from melmastoon_adapters.webhook_subscription import REVIEW_WEBHOOK, forget_if_removed
 from melmastoon_core.catalog.change_capability import ChangeCapability
 from melmastoon_core.catalog.checks import CheckCapability
 from melmastoon_core.catalog.held_registration import DraftCapability, HeldRegistration
@@ -132,4 +133,6 @@ async def start_jobs(c: Governance) -> None:
 
         webhook = ReviewWebhook(url.get_secret_value(), secret.get_secret_value(), c.clock())
         c.resources().push_async_callback(webhook.close)
-        await c.events().subscribe("review-webhook", webhook.deliver, prefix=_REVIEW_EVENTS, batch=1)
+        await c.events().subscribe(REVIEW_WEBHOOK, webhook.deliver, prefix=_REVIEW_EVENTS, batch=1)
+    else:
+        c.background().lead("webhook-removal", every(_ERASURE_S, lambda: forget_if_removed(c.events(), c.clock())))
