@@ -26,6 +26,7 @@ class Speaker(StrEnum):
 class Question:
     content: str
     client_message_id: str | None = None
+    traceparent: str | None = attrs.field(default=None, eq=False)
 
 
 @attrs.frozen(kw_only=True)
@@ -33,6 +34,8 @@ class AgentRequest:
     message_id: int
     thread_id: str
     content: str
+    traceparent: str | None = attrs.field(default=None, eq=False)
+    """The W3C trace that it belongs to. It travels in headers, never in the payload."""
 
 
 @attrs.frozen(kw_only=True)
@@ -46,6 +49,7 @@ class AgentResponse:
     plan: JsonObject | None
     extra: JsonObject = attrs.Factory(dict)
     """Any further fields that the agent sent."""
+    traceparent: str | None = attrs.field(default=None, eq=False)
 
     @property
     def details(self) -> JsonObject:

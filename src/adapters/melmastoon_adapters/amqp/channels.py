@@ -1,20 +1,27 @@
 """Confirmed publishing and acknowledged consuming, in batches."""
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import attrs
 import pamqp.frame
 from pamqp import commands, constants
 from pamqp.header import ContentHeader
 
 from melmastoon_adapters.amqp.frames import Envelope, Tap, body_size, method_id
+from melmastoon_core.chat.values import AgentRequest, AgentResponse
 from melmastoon_core.errors import Unavailable
 
 _ACK, _NACK, _RETURN, _DELIVER = map(
     method_id, (commands.Basic.Ack, commands.Basic.Nack, commands.Basic.Return, commands.Basic.Deliver)
 )
+# The field of a header table, as a string or as bytes. Decoding the table would cost every message, and can fail.
+_TRACEPARENT = re.compile(rb"\x0btraceparent[Sx]\x00\x00\x00\x37([0-9a-f-]{55})")
+
+Carried = TypeVar("Carried", AgentRequest, AgentResponse)
 
 
 class Publisher:
@@ -83,6 +90,10 @@ class Delivery(NamedTuple):
         header = ContentHeader()
         header.unmarshal(self.header)
         return header.properties.headers or {}
+
+    def with_its_trace(self, message: Carried) -> Carried:
+        found = _TRACEPARENT.search(self.header)
+        return attrs.evolve(message, traceparent=found[1].decode()) if found else message
 
 
 class Consumer:

@@ -53,7 +53,8 @@ class AgentQueues:
             while True:
                 requests, cursor = await self.messages.next_requests(cursor)
                 if requests:
-                    confirmed = publisher.publish([(envelope, wire.request_bytes(each)) for each in requests])
+                    messages = [(envelope.in_trace(each.traceparent), wire.request_bytes(each)) for each in requests]
+                    confirmed = publisher.publish(messages)
                     await unconfirmed.put((confirmed, cursor))
 
     async def consume_responses(self, link: Link) -> None:
@@ -72,7 +73,7 @@ class AgentQueues:
         parsed, responses = [], []
         for delivery in deliveries:
             try:
-                responses.append(wire.parse_response(delivery.body))
+                responses.append(delivery.with_its_trace(wire.parse_response(delivery.body)))
                 parsed.append(delivery)
             except BadResponse as error:
                 refusals[delivery] = error

@@ -5,6 +5,7 @@ declarations, while publishes, deliveries and acks are written and read here, a 
 """
 
 import asyncio
+import copy
 import struct
 import time
 from collections.abc import Callable, Iterator
@@ -42,12 +43,24 @@ class Envelope:
 
     def __init__(self, channel: int, exchange: str, key: str, message_id: str | None, *, mandatory: bool) -> None:
         publish = commands.Basic.Publish(exchange=exchange, routing_key=key, mandatory=mandatory)
-        properties = commands.Basic.Properties(
-            content_type="application/json", delivery_mode=PERSISTENT, message_id=message_id
-        )
-        header = pamqp.frame.marshal(ContentHeader(properties=properties), channel)
         self._channel = channel
-        self._before_size = pamqp.frame.marshal(publish, channel) + header[:_SIZE_AT]
+        self._message_id = message_id
+        self._publish = pamqp.frame.marshal(publish, channel)
+        self._address(None)
+
+    def in_trace(self, traceparent: str | None) -> "Envelope":
+        if traceparent is None:
+            return self
+        traced = copy.copy(self)
+        traced._address({"traceparent": traceparent})
+        return traced
+
+    def _address(self, headers: dict[str, Any] | None) -> None:
+        properties = commands.Basic.Properties(
+            content_type="application/json", delivery_mode=PERSISTENT, message_id=self._message_id, headers=headers
+        )
+        header = pamqp.frame.marshal(ContentHeader(properties=properties), self._channel)
+        self._before_size = self._publish + header[:_SIZE_AT]
         self._after_size = header[_SIZE_AT + _SIZE.size :]
 
     def around(self, body: bytes, frame_max: int) -> Iterator[bytes]:

@@ -28,13 +28,13 @@ class AgentWorker:
         consumer = await link.consumer(link.topology.request_queue)
 
         async def respond(response: AgentResponse) -> None:
-            await publisher.publish([(envelope, wire.response_bytes(response))])
+            await publisher.publish([(envelope.in_trace(response.traceparent), wire.response_bytes(response))])
 
         async def take(answering: Answering) -> None:
             while True:
                 for delivery in await consumer.deliveries():
                     try:
-                        request = wire.parse_request(delivery.body)
+                        request = delivery.with_its_trace(wire.parse_request(delivery.body))
                     except MelmastoonError:
                         consumer.reject(delivery)
                     else:

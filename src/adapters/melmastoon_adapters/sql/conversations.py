@@ -186,8 +186,11 @@ class _Batch:
             if earlier[1] != content:
                 return MessageIdReused("This clientMessageId came with other content before. Give each its own.")
             return earlier[0]
-        self._add(message_id, thread_id, "USER", content, None, None, None, key)
-        self.commit.requests.append(AgentRequest(message_id=message_id, thread_id=thread_id, content=content))
+        trace = asked.question.traceparent
+        self._add(message_id, thread_id, "USER", content, None, None, None, key, trace)
+        self.commit.requests.append(
+            AgentRequest(message_id=message_id, thread_id=thread_id, content=content, traceparent=trace)
+        )
         return message_id
 
     def answer(self, message_id: int, answered: Answered, key: str | None) -> BadResponse | None:
@@ -224,8 +227,9 @@ class _Batch:
         reply_to: int | None,
         record_id: str | None,
         key: str | None,
+        trace: str | None = None,
     ) -> None:
-        self.messages.append((message_id, thread_id, role, content, data, self._now, reply_to, record_id, key))
+        self.messages.append((message_id, thread_id, role, content, data, self._now, reply_to, record_id, key, trace))
         self.commit.size += len(content) + len(data or "")
         if key:
             self.stored[key] = message_id, content

@@ -17,7 +17,7 @@ SELECT once_key, message_id, content FROM walrider_messages WHERE once_key IN (:
 
 -- name: add_messages
 INSERT INTO walrider_messages (
-    message_id, thread_id, role, content, metadata, created_at, reply_to, provenance_id, once_key
+    message_id, thread_id, role, content, metadata, created_at, reply_to, provenance_id, once_key, traceparent
 ) VALUES (...);
 
 -- name: move_states

@@ -71,6 +71,9 @@ class MessageLog:
         if self._saved == saved:  # Otherwise commits are carrying it.
             await self._save_relayed()
 
+    def clear_memory(self) -> None:
+        self._recent.clear()
+
     async def end(self) -> int:
         [(last_id, relayed)] = await self._database.fetch(SQL.ends)
         self._saved = max(self._saved, relayed)
@@ -108,7 +111,7 @@ class MessageLog:
         if commits := await self._commits_after(after):
             return [request for commit in commits for request in commit.requests], commits[-1].last
         rows, last = await self._page(SQL.requests, after)
-        return [AgentRequest(message_id=id_, thread_id=thread, content=text) for id_, thread, text in rows], last
+        return [AgentRequest(**row) for row in rows], last
 
     async def next_pushes(self, after: int, threads: Collection[str]) -> tuple[list[tuple[str, Push]], int]:
         if commits := await self._commits_after(after):

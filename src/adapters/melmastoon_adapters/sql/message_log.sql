@@ -5,7 +5,7 @@ SELECT last_id, relayed_id FROM message_ids;
 UPDATE message_ids SET relayed_id = :relayed WHERE relayed_id < :relayed;
 
 -- name: requests
-SELECT message_id, thread_id, content FROM walrider_messages
+SELECT message_id, thread_id, content, traceparent FROM walrider_messages
 WHERE message_id > :after AND message_id <= :last AND role = 'USER' AND imported = 0 ORDER BY message_id LIMIT :limit;
 
 -- name: push_threads

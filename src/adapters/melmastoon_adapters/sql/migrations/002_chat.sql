@@ -28,6 +28,8 @@ CREATE TABLE walrider_messages (
     provenance_id TEXT,
     -- Tells a repeat: the thread with the client's id for a question, or with the digest of an answer.
     once_key TEXT,
+    -- A question's trace, for whichever process relays it.
+    traceparent TEXT,
     imported INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX messages_by_thread ON walrider_messages (thread_id, message_id, role);
