@@ -4,10 +4,11 @@ import subprocess
 import pytest
 from redis import Redis
 
+from melmastoon import Melmastoon
 from melmastoon.testing import AttemptFailed, Failure, ScriptedProvider
 from melmastoon_adapters.sql import erasure
 from melmastoon_adapters.sql.queries import Query
-from melmastoon_core.errors import NotFound
+from melmastoon_core.errors import Forbidden, NotFound
 from tests.support.capabilities import REPLY_OUT, TEXT_IN, write_capability
 from tests.support.chat import answer
 from tests.support.http import served
@@ -185,6 +186,12 @@ async def test_http_needs_the_tenants_own_admin_and_the_command_asks_first(open_
         assert (await erase("tenant", {"confirm": "acme"}, "reviewer")).status_code == 403
         assert (await erase("tenant", {"confirm": "acme"}, tenant="rival")).is_client_error
         assert (await erase("customer", {"customerId": "ann"}, tenant="rival")).json()["removed"] == {}
+        async with Melmastoon.connect(server.url, token=server.token(tenant="rival")) as remote:
+            with pytest.raises(Forbidden):
+                await remote.upkeep.erase_tenant(tenant="acme")
+            assert (await remote.upkeep.erase_customer("ann", tenant="rival", request_ids=["r"])).removed == {}
+        written = await server.call("POST", "/api/v1/library/staff/upkeep.backup", {"file": str(tmp_path / "b.zip")})
+        assert written.status_code == 404
         assert (await erase("customer", {"customerId": "ann"})).json()["removed"]["messages"] == 5
     assert await holding(ai, "zqann") == set()
     assert cli(tmp_path, "erase", "tenant", "acme", stdin="n\n", check=False).returncode == 1

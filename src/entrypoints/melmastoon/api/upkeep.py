@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from melmastoon.api.area import LIBRARY, Area, host
+from melmastoon.api.area import LIBRARY, Area
+from melmastoon_core.access import Role
 from melmastoon_core.erasure import Erased
 
 
@@ -16,14 +17,15 @@ class Upkeep(Area):
         subject: str = LIBRARY,
     ) -> Erased:
         """Erase a customer's conversations, and any further projects and requests that you know to be theirs."""
-        return await self.container.erase().customer(host(tenant, subject), customer, project_ids, request_ids)
+        return await self.container.erase().customer(self._actor(tenant, subject), customer, project_ids, request_ids)
 
     async def erase_tenant(self, *, tenant: str, subject: str = LIBRARY) -> Erased:
         """Erase all of a tenant's content. Its provenance, usage, budget and policy stay."""
-        return await self.container.erase().tenant(host(tenant, subject), tenant)
+        return await self.container.erase().tenant(self._actor(tenant, subject), tenant)
 
     async def metrics(self) -> str:
         """This instance's metrics, in Prometheus's text format."""
+        self._anyone().require(Role.OPERATOR)
         return await self.container.metrics().text()
 
     async def backup(self, file: str | Path) -> None:

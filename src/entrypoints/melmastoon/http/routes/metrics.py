@@ -1,8 +1,8 @@
 from aiohttp import web
 
+from melmastoon.api.upkeep import Upkeep
 from melmastoon.http.routing import Call, Routes
 from melmastoon_adapters.telemetry.metrics import CONTENT_TYPE
-from melmastoon_core.access import Role
 
 routes = Routes("Health")
 
@@ -13,5 +13,5 @@ async def metrics(call: Call) -> web.Response:
 
     They sum over all tenants, so this needs the role operator.
     """
-    call.actor.require(Role.OPERATOR)
-    return web.Response(body=(await call.container.metrics().text()).encode(), headers={"Content-Type": CONTENT_TYPE})
+    text = await Upkeep(call.container, call.actor).metrics()
+    return web.Response(body=text.encode(), headers={"Content-Type": CONTENT_TYPE})
