@@ -6,6 +6,8 @@ import secrets
 import pytest
 from redis.asyncio import Redis
 
+from melmastoon.testing import ManualClock
+from melmastoon_adapters.redis.rate_limit import RedisRateLimit
 from melmastoon_core.chat.values import Push
 from melmastoon_core.errors import RateLimited
 from tests.support import servers
@@ -112,3 +114,13 @@ async def test_presence_names_the_newest_tab_whichever_closes_and_returns_after_
                 await asyncio.to_thread(redis.start)
                 await becomes(new)
         await becomes(None)
+
+
+async def test_a_key_that_is_used_now_and_then_costs_few_trips_too(pair, redis):
+    clock = ManualClock()
+    limit = RedisRateLimit((await pair())[0].container.redis(), "messages", 600, clock)
+    for _ in range(12):
+        await limit.take("p1")
+        clock.advance(seconds=3)
+    async with Redis.from_url(redis.url) as client:
+        assert (await client.info("commandstats"))["cmdstat_eval"]["calls"] == 2

@@ -1,4 +1,4 @@
-"""One allowance for all instances. A busy key takes it in slices, so that few messages cost a trip to Redis."""
+"""One allowance for all instances. A key in use takes it in slices, so that few messages cost a trip to Redis."""
 
 import asyncio
 
@@ -12,7 +12,6 @@ from melmastoon_core.rate_limit import Allowance, rate_limited
 
 _MAX_KEYS = 50_000
 _SLICES_PER_MINUTE = 50
-_BUSY_WITHIN_S = 2
 _SLICE_LIFE_S = 60
 
 # The key holds when the allowance will be whole again. Gives the units granted and the seconds until then.
@@ -30,7 +29,6 @@ return {granted, tostring(owed)}
 @attrs.define
 class _Slice:
     left: int = 0
-    size: int = 0
     taken_at: float = -_SLICE_LIFE_S
     full_at: float = 0
     turn: asyncio.Lock = attrs.Factory(asyncio.Lock)
@@ -79,10 +77,10 @@ class RedisRateLimit:
         # Known to be spent, which needs no trip.
         if (wait := held.full_at + self._interval - now - 60) > self._interval / 1000:
             raise rate_limited(self._what, self._per_minute, wait)
-        busy = now < held.taken_at + _BUSY_WITHIN_S
-        held.size = max(min(held.size * 4 if busy else held.size // 2, self._per_minute // _SLICES_PER_MINUTE), 1)
+        # A first use may be the only one, as a command's is, and would waste a slice.
+        size = max(self._per_minute // _SLICES_PER_MINUTE, 1) if now < held.taken_at + _SLICE_LIFE_S else 1
         name = f"{self._link.prefix}{self._what}:{key}"
-        held.left, owed = await self._link.call("EVAL", _TAKE, 1, name, self._interval, held.size)
+        held.left, owed = await self._link.call("EVAL", _TAKE, 1, name, self._interval, size)
         held.taken_at = self._clock.monotonic()
         held.full_at = held.taken_at + float(owed)
         if not held.left:
