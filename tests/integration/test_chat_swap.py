@@ -1,6 +1,7 @@
 """Taking over from another service: access through its tables, and the import of its history."""
 
 import asyncio
+import json
 import secrets
 import uuid
 from pathlib import Path
@@ -71,8 +72,10 @@ async def test_a_query_that_cannot_work_is_refused_at_start(open_ai, theirs, que
         await open_ai(access_database_url=theirs[0], access_query=query)
 
 
-async def test_the_import_keeps_ids_and_can_run_again_at_cutover(open_ai, theirs, store, tmp_path, monkeypatch):
-    url, connection = theirs
+@pytest.fixture
+def run(theirs, store, tmp_path, monkeypatch):
+    """Runs `chat import`."""
+    url, _ = theirs
     monkeypatch.chdir(tmp_path)
     variables = {name: str(value) for name, value in as_variables(store).items()} | dict.fromkeys(
         ("DATABASE_URL", "REDIS_URL", "RABBITMQ_HOST")
@@ -83,6 +86,25 @@ async def test_the_import_keeps_ids_and_can_run_again_at_cutover(open_ai, theirs
         done = await asyncio.to_thread(CliRunner().invoke, create_cli(), command, env=variables, catch_exceptions=False)
         return done.stdout
 
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [
+        ("UPDATE walrider_messages SET \"createdAt\" = NULL WHERE body = 'A'", '"createdAt" where "messageId" is 2'),
+        ('UPDATE walrider_thread_states SET "updatedAt" = NULL', '"updatedAt"'),
+        (f"INSERT INTO walrider_thread_states VALUES ('{THREAD}', 'two')", "several states"),
+    ],
+)
+async def test_a_row_that_could_not_be_written_is_named_by_the_dry_run(run, theirs, flaw, cause):
+    await theirs[1].execute(flaw)
+    with pytest.raises(InvalidInput, match=cause):
+        await run("--map", "messages.content=body", "--dry-run")
+
+
+async def test_the_import_keeps_ids_and_can_run_again_at_cutover(run, open_ai, theirs, store):
+    _, connection = theirs
     with pytest.raises(InvalidInput, match=r"--map messages\.content=COLUMN"):
         await run()
     mapped = ("--map", "messages.content=body")
@@ -126,11 +148,23 @@ async def test_the_documented_way_back_fills_their_tables(open_ai, postgres):
     ai = await open_ai(database_url=url, secret_key="k" * 32, agent="external")
     await ai.chat.register_project(PROJECT, customer=CUSTOMER, tenant="acme")
     thread = await ai.container.open_thread()(CUSTOMER, PROJECT)
-    await ai.chat.respond(answer(thread.id, await ai.chat.send(PROJECT, "Q", customer=CUSTOMER), "A"))
+    asked = await ai.chat.send(PROJECT, "Q", customer=CUSTOMER)
+    await ai.chat.respond(answer(thread.id, asked, "A", plan={"nul": "\\\x00", "text": r"\u0000"}))
+    await ai.chat.register_project(THREAD, customer=CUSTOMER, tenant="acme")
+    await ai.chat.respond(answer((await ai.container.open_thread()(CUSTOMER, THREAD)).id, asked, "Project deleted"))
 
+    await connection.execute(
+        "SET TIME ZONE 'Asia/Kabul'; ALTER TABLE walrider_messages ALTER created_at TYPE timestamp"
+    )
     await connection.execute((root / "docs/deployment.md").read_text().partition("```sql")[2].partition("```")[0])
     await connection.execute(f"INSERT INTO walrider_messages VALUES (DEFAULT, '{thread.id}', 'USER', 'Next')")
     rows = await connection.fetch("SELECT message_id, content FROM walrider_messages ORDER BY 1")
     assert list(map(tuple, rows)) == [(1, "Q"), (2, "A"), (3, "Next")]
+    [stored, _] = (await ai.chat.history(PROJECT, customer=CUSTOMER)).data
+    plan, when = await connection.fetchrow(
+        "SELECT metadata -> 'plan', extract(epoch FROM created_at) FROM walrider_messages WHERE content = 'A'"
+    )
+    assert json.loads(plan) == {"nul": "\\\ufffd", "text": r"\u0000"}
+    assert float(when) == pytest.approx(stored.created_at.timestamp(), abs=0.01)
     assert await connection.fetchval("SELECT status FROM walrider_thread_states") == "planning"
     await connection.close()

@@ -1,6 +1,7 @@
 """Reads the threads, messages and states of the service that we replace, whatever it calls its columns."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
@@ -28,6 +29,7 @@ _FIELDS = {
     },
     "states": {"thread_id": _AS_TEXT, "status": _AS_TEXT, "data": _AS_JSON, "updated_at": _AS_MILLIS},
 }
+_MAY_BE_NULL = ("role", "content", "metadata", "status", "data")
 _TABLES = {"threads": "walrider_threads", "messages": "walrider_messages", "states": "walrider_thread_states"}
 _COLUMNS = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped"
 
@@ -54,7 +56,11 @@ class TheirHistory:
         fields = ", ".join(f"{cast.format(columns[name])} AS {name}" for name, cast in _FIELDS[kind].items())
         first = next(iter(columns.values()))
         cursor = await self._connection.cursor(f"SELECT {fields} FROM {table} theirs ORDER BY theirs.{first}")
+        needed = [name for name in _FIELDS[kind] if name not in _MAY_BE_NULL]
         while rows := await cursor.fetch(_PAGE):
+            for row, name in itertools.product(rows, needed):
+                if row[name] is None:
+                    raise InvalidInput(f"{table} has no {columns[name]} where {first} is {row[0]}. Fill it in there.")
             yield rows
 
     async def check(self) -> None:

@@ -62,6 +62,8 @@ class _Pass:
     writes: bool
     counts: Counter[str] = attrs.Factory(Counter)
     threads: dict[str, Thread] = attrs.Factory(dict)
+    by_project: dict[str, Thread] = attrs.Factory(dict)
+    last_state_of: str | None = None
     last_question: dict[str, int] = attrs.Factory(dict)
     last_answered: dict[str, int] = attrs.Factory(dict)
 
@@ -77,7 +79,8 @@ class _Pass:
         stored = [
             Thread(**r) for r in await database.fetch(SQL.threads, ids=[r["id"] for r in rows], projects=projects)
         ]
-        by_id, by_project = {t.id: t for t in stored}, {t.project_id: t for t in [*self.threads.values(), *stored]}
+        by_id, by_project = {t.id: t for t in stored}, self.by_project
+        by_project.update((t.project_id, t) for t in stored)
         tenants = dict(map(tuple, await database.fetch(SQL.project_tenants, projects=projects)))
         new = []
         for thread_id, project_id, created_at in rows:
@@ -137,6 +140,9 @@ class _Pass:
         stored = {id_: rest for id_, *rest in await database.fetch(SQL.states, ids=[row[0] for row in rows])}
         new = []
         for thread_id, status, data, updated_at in rows:
+            if thread_id == self.last_state_of:
+                raise InvalidInput(f"Thread {thread_id} has several states. Give --map states=VIEW of the latest ones.")
+            self.last_state_of = thread_id
             state = [self.last_answered.get(self._thread(thread_id).id, 0), status or "", _json_object(data) or "{}"]
             if thread_id not in stored or (stored[thread_id][0] <= state[0] and stored[thread_id] != state):
                 new.append((thread_id, *state, updated_at))
