@@ -29,7 +29,7 @@ def main(folder):
     shapes = {
         "token_embd": (len(tokens), WIDTH),
         "output": (len(tokens), WIDTH),
-        **{name: (WIDTH,) for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm")},
+        **dict.fromkeys(("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"), (WIDTH,)),
         **{f"blk.0.attn_{name}": (WIDTH, WIDTH) for name in ("q", "k", "v", "output")},
         **{f"blk.0.ffn_{name}": (HIDDEN, WIDTH) for name in ("gate", "up")},
         "blk.0.ffn_down": (WIDTH, HIDDEN),

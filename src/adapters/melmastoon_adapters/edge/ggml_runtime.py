@@ -1,6 +1,7 @@
 """ctransformers, for GGML files and older GGUF files. It has no grammar, so its output is checked only afterwards."""
 
 import codecs
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ _PROMPT_PART = 64
 # It would give a llama model 512 tokens. Other kinds have their window in the file.
 _LLAMA_WINDOW = 2048
 _TURN = "###"
+# Its threads spin while they wait for each other, so one that loses its core slows them all many times over.
+_THREADS = min(max((os.cpu_count() or 1) // 2, 1), 8)
 
 
 class GgmlRuntime:
@@ -22,7 +25,8 @@ class GgmlRuntime:
         if not (is_gguf or model_type):
             raise ValueError("A GGML file does not say what it holds. Set MELMASTOON_EDGE_MODEL_TYPE, such as gpt2.")
         window = _LLAMA_WINDOW if is_gguf or model_type == "llama" else -1
-        self._llm = LLM(str(file), model_type, config=Config(context_length=window, batch_size=_PROMPT_PART))
+        config = Config(context_length=window, batch_size=_PROMPT_PART, threads=_THREADS)
+        self._llm = LLM(str(file), model_type, config=config)
         self.window: int = self._llm.context_length
 
     def tokens(self, messages: Sequence[Message]) -> list[int]:
