@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from melmastoon_adapters.search.quotes import Quote, joined, quotes_of
-from melmastoon_adapters.search.terms import term_of, terms
+from melmastoon_adapters.search.terms import asked_about, term_of, terms
 from melmastoon_core.capabilities.tutor_answer.question import SYNONYMS, earlier_question, surroundings
 from melmastoon_core.capabilities.tutor_answer.replies import courtesy, without_source
 from melmastoon_core.catalog.rules import Job
@@ -44,7 +44,6 @@ _SYNONYMS = [frozenset(terms(" ".join(group))) for group in SYNONYMS]
 
 _ASKS_HOW = re.compile(r"\b(how (do|can|to|should)|command|comment|کیف|چطور|چگونه|څنگه)\b")
 _ASKS_TO_DO = re.compile(r"\bhow (?:to|(?:do|can|should) (?:i|we|you)) (.+)")
-_ASKS_WHAT_IS = re.compile(r"what(?: is| are|'s) (?:an? |the )?(.{1,40})")
 _KINDS_OF_ANSWER = (
     (
         re.compile(r"\b(when|what time|hours|how (late|early)|quand|heures?|horaires?|متی|ساعه|ساعت|وقت|کله|وخت)\b"),
@@ -101,8 +100,8 @@ class _Question(NamedTuple):
     def of(cls, text: str) -> "_Question":
         text = normalised(text)
         expected = [answers for asks, answers in _KINDS_OF_ANSWER if asks.search(text)]
-        if thing := _ASKS_WHAT_IS.fullmatch(text.strip(" ?")):
-            expected.append(re.compile(rf"^(an? |the )?{re.escape(thing[1])}( is| are|,|:) "))
+        if thing := asked_about(text):
+            expected.append(re.compile(rf"^(an? |the )?{re.escape(thing)}( is| are|,|:) "))
         task = _ASKS_TO_DO.search(text)
         verb = next(iter(words_of(task[1])), "") if task else ""
         return cls(bool(_ASKS_HOW.search(text)), bool(thing), expected, verb)
@@ -222,9 +221,10 @@ def _tells_how(place: _Place, subject: list[_Term], verb: str) -> bool:
         heading = place.passage.heading.rpartition(TRAIL)[2] if rest else place.passage.heading
         is_named = by_synonym or verb in words_of(heading or place.passage.title)
     return any(
-        all(each.found_in(quote.terms) for each in rest)
-        and (is_named or (quote.kind is not Kind.TABLE and verb in words_of(quote.text)))
+        all(each.found_in(quote.terms) for each in rest) and (is_named or verb in words_of(quote.text))
         for quote in place.quotes
+        # Rows name options and fields, and `--tenant` under `delete` deletes no tenant.
+        if quote.kind is not Kind.TABLE or (is_named and not (rest and action))
     )
 
 

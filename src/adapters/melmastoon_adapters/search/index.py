@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from melmastoon_adapters.search.keywords import KeywordIndex
-from melmastoon_adapters.search.terms import terms
+from melmastoon_adapters.search.terms import asked_about, definition_of, definitions_in, terms
 from melmastoon_adapters.sql.documents import StoredChunk
 from melmastoon_core.knowledge.values import Passage, in_context
 
@@ -75,7 +75,8 @@ class Index:
             self.documents[document_id] = range(first, self._slots_used)
 
     def search(self, query: str, vector: bytes | None, limit: int, *, one_per_document: bool) -> list[Passage]:
-        weights = self._keywords.weights(terms(query))
+        definition = definition_of(asked_about(query))
+        weights = self._keywords.weights([*terms(query), *[definition] * (definition in self._keywords)])
         cosines = self._vectors.similarities(vector) if self._vectors and vector and self.has_vectors else None
         wanted = max(_CANDIDATES, limit)
         while True:
@@ -137,7 +138,7 @@ class Index:
         chunk = _Chunk(stored.document_id, stored.position, stored.title, stored.heading, stored.text)
         self.chunks[slot] = chunk
         self._text_memory += chunk.memory
-        self._keywords.add(chunk.terms)
+        self._keywords.add(chunk.terms, definitions_in(chunk.text))
         if stored.vector is None:
             self._without_vectors.add(stored.document_id)
             return
@@ -150,7 +151,7 @@ class Index:
     def _remove(self, document_id: str, slots: range) -> None:
         chunks = [self.chunks.pop(slot) for slot in slots]
         self._text_memory -= sum(chunk.memory for chunk in chunks)
-        self._keywords.remove(slots, (term for chunk in chunks for term in chunk.terms))
+        self._keywords.remove(slots, (term for chunk in chunks for term in chunk.terms + definitions_in(chunk.text)))
         if document_id in self._without_vectors:
             self._without_vectors.remove(document_id)
         elif self._vectors is not None:

@@ -38,12 +38,16 @@ class KeywordIndex:
     def memory(self) -> int:
         return 5 * self._total_length + 350 * len(self._postings)
 
-    def add(self, terms: Sequence[str]) -> None:
+    def __contains__(self, term: str) -> bool:
+        return term in self._postings
+
+    def add(self, terms: Sequence[str], tags: Sequence[str] = ()) -> None:
+        """Tags are found like terms, but add nothing to the chunk's length."""
         slot, postings = len(self._lengths), self._postings
         self._lengths.append(len(terms))
         self._chunks += 1
         self._total_length += len(terms)
-        for term, count in Counter(terms).items():
+        for term, count in Counter([*terms, *tags]).items():
             slots, counts = postings.get(term) or postings.setdefault(term, (array("I"), array("H")))
             slots.append(slot)
             counts.append(count)

@@ -9,7 +9,7 @@ import unicodedata
 
 from Stemmer import Stemmer
 
-from melmastoon_core.knowledge.words import COMMON, words_of
+from melmastoon_core.knowledge.words import COMMON, normalised, words_of
 
 _MAX_WORD_CHARS = 64
 # It also takes the endings off most French words, once their accents are gone.
@@ -19,6 +19,24 @@ _FRENCH_PLURAL = re.compile(r"(?<=[a-z]{3}[^e])aux$")
 _ARABIC_SCRIPT = re.compile(
     r"(?:[وف]?(?:[بک]?ال|لل))?([\u0620-\u06d3]{3,}?)(?:ات|ان|ون|ین|ونه|ونو|گان|های|ها|کم|یه|ه|ی|و)?"
 )
+_ASKS_WHAT_IS = re.compile(r"what(?: is| are|'s|’s| (?:can|does)(?=.* do$)) (?:an? |the )?(.{1,40}?)(?: do)?")
+_DEFINES = re.compile(r"(.{1,40}?) (?:is|are) ")
+
+
+def asked_about(question: str) -> str:
+    """The thing in `What is a tenant?` or `What does the tutor do?`. Empty for any other question."""
+    found = _ASKS_WHAT_IS.fullmatch(normalised(question).strip(" ?"))
+    return found[1] if found else ""
+
+
+def definition_of(thing: str) -> str:
+    """A term that no word has. The pages that mention a thing most are rarely the one that says what it is."""
+    return "=" + " ".join(terms(thing))
+
+
+def definitions_in(text: str) -> list[str]:
+    found = _DEFINES.match(text)
+    return [definition_of(found[1])] if found and terms(found[1]) else []
 
 
 def terms(text: str) -> list[str]:
