@@ -108,17 +108,19 @@ def _download(name: ModelName, model: HubModel, partial: Path, say: Say) -> tupl
 
 
 def _copy(name: ModelName, model: HubModel, source: Path, partial: Path) -> tuple[str, dict[str, str | None]]:
-    """`source` is laid out as the hub has it, and may come from another machine's store."""
+    """`source` is laid out as the hub has it, or is the model's own folder within that. It may be another store's."""
     if not source.is_dir():
         raise Misconfigured(f"{source} is not a folder.")
-    present = [path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()]
+    root = "" if (source / model.path).exists() else f"{model.path}/"
+    present = {root + path.relative_to(source).as_posix(): path for path in source.rglob("*") if path.is_file()}
     original = _stored(source)
     if original and original.model != str(model):
         raise Misconfigured(f"{source} holds {original.model}, but the {name} model is {model}.")
-    expected: dict[str, str | None] = {**original.sha256} if original else dict.fromkeys(_needed(name, model, present))
+    needed = original.sha256 if original else dict.fromkeys(_needed(name, model, list(present)))
+    expected: dict[str, str | None] = {**needed}
     for file in expected.keys() & present:
         (partial / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / file, partial / file)
+        shutil.copyfile(present[file], partial / file)
     partial.mkdir(exist_ok=True)
     return original.revision if original else model.revision or "unknown", expected
 
