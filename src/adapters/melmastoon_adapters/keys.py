@@ -9,10 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+SECRET_FILE = "secret.key"
+
 
 def generated_secret(folder: Path) -> str:
     """Made on first use, and readable by its owner alone."""
-    path = folder / "secret.key"
+    path = folder / SECRET_FILE
     with FileLock(folder / "secret.lock", mode=0o600):
         if not path.exists():
             unfinished = path.with_suffix(".new")

@@ -18,15 +18,18 @@ from melmastoon.wiring import (
     operations,
     providers,
     shared_state,
+    tracing,
     upkeep,
 )
 from melmastoon_core.errors import Misconfigured
 
 # Each may have `start(container)` and `start_jobs(container)`, which run in this order.
-_AREAS = (base, edge, shared_state, providers, knowledge, inference, governance, operations, chat, upkeep)
+_AREAS = (base, tracing, edge, shared_state, providers, knowledge, inference, governance, operations, chat, upkeep)
 
 
-class Container(upkeep.Upkeep, console.Console, edge.Edge, governance.Governance, operations.Operations):
+class Container(
+    upkeep.Upkeep, tracing.Tracing, console.Console, edge.Edge, governance.Governance, operations.Operations
+):
     pass
 
 

@@ -22,6 +22,12 @@ class Cache(Protocol):
 
     async def put(self, key: str, value: bytes, ttl_seconds: int) -> None: ...
 
+    async def forget(self, prefix: str) -> None:
+        """For an erasure, so this one raises Unavailable if it is out of reach."""
+
+    def clear_memory(self) -> None:
+        """Drop the copies that this process holds."""
+
 
 @attrs.frozen
 class Cached:
@@ -49,7 +55,13 @@ class AnswerCache:
             # Rules may read the date, as to tell whether a passport has expired.
             job.now.date().isoformat(),
         ]
-        return self.digests.of(job.tenant_id, self.json.dumps(parts))
+        return self._prefix(job.tenant_id) + self.digests.of(job.tenant_id, self.json.dumps(parts))
+
+    async def forget(self, tenant_id: str) -> None:
+        await self.cache.forget(self._prefix(tenant_id))
+
+    def _prefix(self, tenant_id: str) -> str:
+        return self.digests.of(tenant_id, b"cache")[:12]
 
     @contextlib.asynccontextmanager
     async def lookup(self, key: str, patience_s: float) -> AsyncIterator[Cached | None]:

@@ -6,7 +6,7 @@ from melmastoon_core.access import Role
 from melmastoon_core.catalog.scope import Scope
 from melmastoon_core.tenant_data import TenantData
 
-_NAME = "approval_rules"
+APPROVAL_RULES = "approval_rules"
 
 
 @attrs.frozen(kw_only=True)
@@ -20,7 +20,7 @@ class KeepApprovalRules:
     tenant_data: TenantData
 
     async def of(self, owner: str) -> ApprovalRules:
-        return ApprovalRules(**await self.tenant_data.get(owner, _NAME) or {})
+        return ApprovalRules(**await self.tenant_data.get(owner, APPROVAL_RULES) or {})
 
     async def get(self, scope: Scope) -> ApprovalRules:
         scope.require(Role.AUTHOR)
@@ -28,5 +28,5 @@ class KeepApprovalRules:
 
     async def put(self, scope: Scope, rules: ApprovalRules) -> ApprovalRules:
         scope.require(Role.ADMIN)
-        await self.tenant_data.put(scope.owner, _NAME, attrs.asdict(rules))
+        await self.tenant_data.put(scope.owner, APPROVAL_RULES, attrs.asdict(rules))
         return rules

@@ -29,5 +29,13 @@ class MemoryCache:
         while self._bytes > MAX_BYTES:
             self._drop(next(iter(self._entries)))
 
+    async def forget(self, prefix: str) -> None:
+        for key in [key for key in self._entries if key.startswith(prefix)]:
+            self._drop(key)
+
+    def clear_memory(self) -> None:
+        self._entries.clear()
+        self._bytes = 0
+
     def _drop(self, key: str) -> None:
         self._bytes -= len(self._entries.pop(key)[0]) + _BYTES_PER_ENTRY

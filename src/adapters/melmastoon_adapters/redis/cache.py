@@ -28,3 +28,14 @@ class RedisCache:
         if ttl_seconds > 0:
             with contextlib.suppress(Unavailable):
                 await self._link.call("SET", f"{self._link.prefix}cache:{key}", value, "EX", ttl_seconds)
+
+    async def forget(self, prefix: str) -> None:
+        await self._near.forget(prefix)
+        cursor, pattern = None, f"{self._link.prefix}cache:{prefix}*"
+        while cursor != 0:
+            cursor, keys = await self._link.call("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 1000)
+            if keys:
+                await self._link.call("DEL", *keys)
+
+    def clear_memory(self) -> None:
+        self._near.clear_memory()

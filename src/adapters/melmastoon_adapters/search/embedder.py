@@ -49,6 +49,9 @@ class LocalEmbedder:
         self._query_turns = asyncio.Semaphore(16)
         self._queries: Memo[tuple[str, str], bytes] = Memo(self._embed_query, size=1024)
 
+    def clear_memory(self) -> None:
+        self._queries.clear()
+
     async def model_if_any(self) -> str:
         """Empty without one. It is looked for again and again, so one that is pulled later needs no restart."""
         if time.monotonic() >= self._look_at:

@@ -47,6 +47,10 @@ class Indexes:
     def memory(self) -> int:
         return sum(each.memory for each in self._kept.values())
 
+    def clear_memory(self) -> None:
+        self._kept.clear()
+        self._embedder.clear_memory()
+
     async def search(
         self, owner: str, namespace: str, query: str, *, limit: int, shelf: Shelf, one_per_document: bool = False
     ) -> list[Passage]:

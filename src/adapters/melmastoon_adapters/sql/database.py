@@ -111,6 +111,9 @@ class Database(ABC):
     async def is_ready(self) -> bool:
         return bool(await self.fetch(_PING))
 
+    async def scrub(self) -> None:  # noqa: B027
+        """Clear deleted content out of the store's files, where those are ours to look after."""
+
     def signal(self, channel: str) -> asyncio.Event:
         """A hint that there is work. Another process's signal can be missed, so a waiter also polls."""
         return self._signals[channel]

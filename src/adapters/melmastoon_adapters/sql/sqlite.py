@@ -21,6 +21,7 @@ from melmastoon_core.errors import Misconfigured, Unavailable
 T = TypeVar("T")
 
 FILE_NAME = "melmastoon.db"
+OPEN_LOCK = "open.lock"
 _BUSY_TIMEOUT_S = 30
 _READERS = 3
 _ROWS_PER_STATEMENT = 32
@@ -43,7 +44,7 @@ class Sqlite(Database):
     async def open(self) -> None:
         def prepare() -> None:
             # Switching to WAL ignores the busy timeout, so processes that start together take turns.
-            with FileLock(self._folder / "open.lock", mode=0o600):
+            with FileLock(self._folder / OPEN_LOCK, mode=0o600):
                 if not (path := self._folder / FILE_NAME).exists():
                     path.touch(0o600)
                 self._connection().execute("PRAGMA journal_mode = WAL")
@@ -63,6 +64,17 @@ class Sqlite(Database):
         self._writer.shutdown()
         for name in list(self._leases):
             await self.release_lease(name)
+
+    async def scrub(self) -> None:
+        def rewrite() -> None:
+            # secure_delete would miss the copies that a split page leaves behind.
+            self._connection().execute("VACUUM")
+            [(busy, _, _)] = self._connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if busy:
+                raise Unavailable("A long read, such as a backup, keeps deleted content in the journal. Try again.")
+
+        async with self._write_turn:
+            await self._on(self._writer, rewrite)
 
     async def lock_for_migration(self, transaction: Transaction) -> None:
         """BEGIN IMMEDIATE is that lock."""

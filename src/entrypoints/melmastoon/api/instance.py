@@ -101,6 +101,7 @@ class Melmastoon(Inference):
             sync,
             tenants,
             tokens,
+            upkeep,
         )
 
         super().__init__(container)
@@ -116,6 +117,7 @@ class Melmastoon(Inference):
         self.sync = sync.Sync(container)
         self.tenants = tenants.Tenants(container)
         self.tokens = tokens.Tokens(container)
+        self.upkeep = upkeep.Upkeep(container)
 
     @classmethod
     @asynccontextmanager

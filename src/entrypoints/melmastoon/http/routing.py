@@ -132,7 +132,8 @@ def endpoint(route: Route, container: Container) -> Callable[[web.Request], Awai
             answer.headers.update(call.headers)
         return answer
 
-    return handle
+    spans = container.spans()
+    return handle if spans is None else spans.around_route(route.method, route.path, handle)
 
 
 def _response(answer: Any, status: int) -> web.StreamResponse:

@@ -19,6 +19,7 @@ from melmastoon.api.knowledge import Knowledge
 from melmastoon.api.prompts import Prompts
 from melmastoon.api.reviews import Reviews
 from melmastoon.api.tenants import Tenants
+from melmastoon.api.upkeep import Upkeep
 from melmastoon.remote.files import ReceivedFiles
 from melmastoon_adapters.codec import from_wire
 from melmastoon_adapters.privacy.redact import Redacted
@@ -39,9 +40,10 @@ _WHOLE_AREAS: dict[str, type[Area]] = {
     "prompts": Prompts,
     "reviews": Reviews,
     "tenants": Tenants,
+    "upkeep": Upkeep,
 }
 # A path means something on the caller's machine alone.
-_ON_THE_CLIENT = (Knowledge.add_files, Knowledge.mirror)
+_ON_THE_CLIENT = (Knowledge.add_files, Knowledge.mirror, Upkeep.backup)
 _CHAT = ("register_project", "send", "history", "state")
 _IMPORTED_LATE = {"Redacted": Redacted, "ListedCapability": ListedCapability}
 

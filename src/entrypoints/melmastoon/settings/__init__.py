@@ -12,12 +12,21 @@ from melmastoon.settings.fields import Unprefixed
 from melmastoon.settings.governance import GovernanceSettings
 from melmastoon.settings.local_models import LocalModelSettings
 from melmastoon.settings.providers import ProviderSettings
+from melmastoon.settings.telemetry import TelemetrySettings
 from melmastoon_core.errors import Misconfigured, Problem
 
 PREFIX = "MELMASTOON_"
 
 
-class Settings(BaseSettings, ChatSettings, EdgeSettings, GovernanceSettings, LocalModelSettings, ProviderSettings):
+class Settings(
+    BaseSettings,
+    ChatSettings,
+    EdgeSettings,
+    GovernanceSettings,
+    LocalModelSettings,
+    ProviderSettings,
+    TelemetrySettings,
+):
     @classmethod
     def variable(cls, name: str) -> str:
         """The name that the docs use."""

@@ -26,7 +26,7 @@ from melmastoon_core.clock import Clock
 from melmastoon_core.errors import Misconfigured
 
 
-def _data_dir(settings: Settings) -> Path:
+def data_dir(settings: Settings) -> Path:
     folder = settings.data_dir.expanduser().resolve()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -37,14 +37,14 @@ def _data_dir(settings: Settings) -> Path:
 
 def _database(settings: Settings) -> Database:
     if settings.database_url is None:
-        return Sqlite(_data_dir(settings))
+        return Sqlite(data_dir(settings))
     from melmastoon_adapters.sql.postgres import Postgres
 
     return Postgres(settings.database_url.get_secret_value(), settings.database_schema, settings.database_pool_size)
 
 
 def _secret(settings: Settings) -> str:
-    return settings.secret_key.get_secret_value() if settings.secret_key else keys.generated_secret(_data_dir(settings))
+    return settings.secret_key.get_secret_value() if settings.secret_key else keys.generated_secret(data_dir(settings))
 
 
 def _tokens(settings: Settings, secret: str, clock: Clock) -> Tokens:

@@ -58,6 +58,7 @@ class Inference(Providers, SharedState, Knowledge):
     ask_model = Singleton(AskModel, Providers.models, breakers, budgets, Base.tenant_data, Base.clock)
     recorder = Singleton(Recorder, outcomes, idempotency_keys, Base.digests, Base.json, Base.clock)
     chain = Singleton(Chain, ask_model, code, Base.clock)
+    answer_cache = Singleton(AnswerCache, SharedState.cache, Base.digests, Base.json)
     run_inference = Singleton(
         RunInference,
         bindings=bindings,
@@ -65,7 +66,7 @@ class Inference(Providers, SharedState, Knowledge):
         rate_limit=SharedState.request_limit,
         retrieve=Knowledge.retrieve,
         tenant_data=Base.tenant_data,
-        cache=Singleton(AnswerCache, SharedState.cache, Base.digests, Base.json),
+        cache=answer_cache,
         chain=chain,
         gate=Singleton(OutputGate, reviews, Base.json, Base.clock),
         recorder=recorder,

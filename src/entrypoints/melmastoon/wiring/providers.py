@@ -24,8 +24,7 @@ def _revealed(key: SecretStr | None) -> str | None:
     return key.get_secret_value() if key else None
 
 
-def _endpoints(s: Settings, resources: AsyncExitStack, workers: Workers) -> dict[str, Endpoint]:
-    transport = Transport()
+def _endpoints(s: Settings, resources: AsyncExitStack, workers: Workers, transport: Transport) -> dict[str, Endpoint]:
     resources.push_async_callback(transport.close)
     endpoints = {}
     if s.google_credentials:
@@ -59,7 +58,8 @@ def _models(settings: Settings, configured: Mapping[str, Endpoint], own: Mapping
 class Providers(Base):
     own_endpoints: Object[Mapping[str, Endpoint]] = Object({})
     """A host's providers, by the name that goes before the slash."""
-    endpoints = Singleton(_endpoints, Base.settings, Base.resources, Base.workers)
+    transport = Singleton(Transport)
+    endpoints = Singleton(_endpoints, Base.settings, Base.resources, Base.workers, transport)
     redact = Singleton(Redact)
     models = Singleton(_models, Base.settings, endpoints, own_endpoints)
 

@@ -9,7 +9,9 @@ from melmastoon.wiring.chat import Chat as C
 from melmastoon_adapters.capability_folders import CapabilityFolder
 from melmastoon_adapters.providers.registry import ModelRegistry
 from melmastoon_adapters.sql.backlogs import Backlogs
+from melmastoon_adapters.sql.erasure import SqlErasable
 from melmastoon_adapters.telemetry.usage_totals import UsageTotals
+from melmastoon_core.erasure import ERASURES, Erase
 from melmastoon_core.inference.policy import CHAT_COMPLETIONS
 
 
@@ -22,9 +24,16 @@ def _usage_totals(folders: Sequence[CapabilityFolder], models: ModelRegistry) ->
 
 class Upkeep(C):
     backlogs = Singleton(Backlogs, C.database)
+    erasable = Singleton(SqlErasable, C.database, C.changes, C.events, C.dead_letters)
+    erase = Singleton(Erase, erasable, C.answer_cache, C.clock)
 
 
 async def start(c: Upkeep) -> None:
+    def clear_memory() -> None:
+        for holder in (c.cache(), c.indexes(), c.message_log()):
+            holder.clear_memory()
+
+    c.changes().watch(ERASURES, clear_memory)
     _measure(c)
 
 
