@@ -64,7 +64,7 @@ def _errors() -> Iterator[str]:
         "`retriable` and `request_id`. Catching a class also catches those that name it as their kind."
     )
     for domain in sorted({kind.code.split(".")[1] for kind in ERRORS}):
-        yield f"## MELMASTOON.{domain}"
+        yield f"## {domain} codes"
         kinds = sorted((kind for kind in ERRORS if kind.code.split(".")[1] == domain), key=lambda kind: kind.code)
         yield _table(["Code", "Class", "Kind", "HTTP", "Retriable", "Meaning"], map(_error_row, kinds))
 

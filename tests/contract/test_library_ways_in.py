@@ -157,6 +157,11 @@ async def test_held_output_knowledge_and_chat(ai, tmp_path):
     await ai.reviews.approve(held.review_id, output={"reply": "Edited."}, **ACME)
     assert (await waiting).output == {"reply": "Edited."}
 
+    assert (await ai.evals.add_review(held.review_id, **ACME)).inputs == {"text": "hi"}
+    second = await ai.complete("desk.echo", {"text": "again"}, **ACME)
+    assert (await ai.reviews.reject(second.review_id, reason="No.", **ACME)).status == "rejected"
+    assert (await ai.catalog.change("desk.echo", {"reviewPolicy": None}, **ACME)).review_policy is None
+
     rules = Document(id="house/rules", text="Breakfast is served from 7 to 10.", customers=True)
     assert await ai.knowledge.add([rules], **ACME) == 1
     assert await ai.knowledge.get(rules.id, **ACME) == rules
@@ -183,3 +188,5 @@ async def test_held_output_knowledge_and_chat(ai, tmp_path):
     assert str(asked) in repr(question)
     with pytest.raises(errors.ProjectNotFound):
         await ai.chat.history("p1", customer="c2")
+    await ai.upkeep.erase_customer("c1", request_ids=[held.request_id], **ACME)
+    assert (await ai.result(held.request_id, **ACME)).output is None

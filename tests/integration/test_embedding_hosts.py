@@ -1,16 +1,20 @@
 """What a service that embeds us can count on."""
 
+import ast
 import asyncio
 import json
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import asyncpg
 import pytest
 
+import melmastoon
 from melmastoon import BlockingMelmastoon, Document, Melmastoon, errors
+from melmastoon.api.area import Area
 from melmastoon.testing import ManualClock, ScriptedProvider, temporary_blocking_instance
 from tests.support.capabilities import write_capability
 from tests.support.process import environment
@@ -107,6 +111,17 @@ def run_python(script, folder):
 
 def test_importing_and_opening_leave_the_host_alone(tmp_path):
     run_python(LEAVES_ALONE, tmp_path)
+
+
+def test_type_checkers_see_every_public_name_and_blocking_method(ai):
+    package = Path(melmastoon.__file__).parent
+    assert (
+        sorted(ast.literal_eval(ast.parse((package / "__init__.pyi").read_text()).body[-1].value)) == melmastoon.__all__
+    )
+    stub = (package / "blocking/typed.pyi").read_text()
+    for area in (each for name, each in vars(ai).items() if isinstance(each, Area) and name != "tokens"):
+        for name in (name for name in vars(type(area)) if not name.startswith("_")):
+            assert f"{type(area).__name__}.{name})" in stub or f"def {name}(" in stub
 
 
 def test_forked_workers_share_a_folder_and_do_each_job_once(tmp_path):

@@ -72,6 +72,8 @@ async def test_a_token_serves_only_its_tenant_and_subject(ai):
             ("complete", {"capability": "x", "inputs": {}, "purpose": "eval", **ACME}, 422),
             ("complete", {}, 422),
             ("knowledge.add_files", {"paths": ["."], **ACME}, 404),
+            ("upkeep.erase_customer", {"customer": "c1", "project_ids": "p1", **ACME}, 422),
+            ("upkeep.backup", {"file": "copy"}, 404),
             ("tokens.staff", ACME, 404),
         ]:
             assert (await http.call("POST", f"/api/v1/library/staff/{name}", arguments)).status_code == status

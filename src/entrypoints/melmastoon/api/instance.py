@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from melmastoon_adapters.privacy.redact import Redacted
     from melmastoon_core.catalog.list_capabilities import ListedCapability
 
-__all__ = ["Melmastoon"]
-
 
 class RequestOptions(TypedDict, total=False):
     timeout_ms: int | None

@@ -15,8 +15,10 @@ from melmastoon.api.knowledge import Knowledge
 from melmastoon.api.prompts import Prompts
 from melmastoon.api.reviews import Reviews
 from melmastoon.api.streaming import Stream
+from melmastoon.api.sync import Sync
 from melmastoon.api.tenants import Tenants
 from melmastoon.api.tokens import Tokens
+from melmastoon.api.upkeep import Upkeep
 from melmastoon_core.chat.values import AgentRequest, AgentResponse, Push, Thread
 from melmastoon_core.events import Event
 from melmastoon_core.inference.requests import Result
@@ -116,6 +118,16 @@ class _Tenants:
     change_policy = _waits(Tenants.change_policy)
     usage = _waits(Tenants.usage)
 
+class _Sync:
+    now = _waits(Sync.now)
+    status = _waits(Sync.status)
+
+class _Upkeep:
+    erase_customer = _waits(Upkeep.erase_customer)
+    erase_tenant = _waits(Upkeep.erase_tenant)
+    metrics = _waits(Upkeep.metrics)
+    backup = _waits(Upkeep.backup)
+
 class Methods:
     anomaly_models: _AnomalyModels
     audit: _Audit
@@ -127,7 +139,9 @@ class Methods:
     reviews: _Reviews
     tenants: _Tenants
     events: _Events
+    sync: _Sync
     tokens: Tokens
+    upkeep: _Upkeep
     complete = _waits(Inference.complete)
     result = _waits(Inference.result)
     provenance = _waits(Inference.provenance)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import UnionType
 from typing import Any, Unpack, get_args, get_origin, get_type_hints
 
@@ -40,11 +40,13 @@ _WHOLE_AREAS: dict[str, type[Area]] = {
     "prompts": Prompts,
     "reviews": Reviews,
     "tenants": Tenants,
-    "upkeep": Upkeep,
 }
 # A path means something on the caller's machine alone.
-_ON_THE_CLIENT = (Knowledge.add_files, Knowledge.mirror, Upkeep.backup)
-_CHAT = ("register_project", "send", "history", "state")
+_ON_THE_CLIENT = (Knowledge.add_files, Knowledge.mirror)
+_PARTS_OF_AREAS: dict[str, tuple[type[Area], list[Callable[..., Any]]]] = {
+    "chat": (Chat, [Chat.register_project, Chat.send, Chat.history, Chat.state]),
+    "upkeep": (Upkeep, [Upkeep.erase_customer, Upkeep.erase_tenant, Upkeep.metrics]),
+}
 _IMPORTED_LATE = {"Redacted": Redacted, "ListedCapability": ListedCapability}
 
 
@@ -111,11 +113,13 @@ class Method:
 def _read(value: Any, kind: Any) -> Any:
     if isinstance(kind, UnionType) and kind == VersionRef:
         return value if type(value) is int else from_wire(value, str)
+    if isinstance(value, str | dict) and any(get_origin(each) in (list, Sequence) for each in (kind, *get_args(kind))):
+        raise InvalidInput.at("", "must be a list")
     return from_wire(value, dict[str, int] if kind == Mapping[VersionRef, int] else kind)
 
 
 def _listed() -> list[Method]:
-    methods = [Method("chat", Chat, getattr(Chat, name)) for name in _CHAT]
+    methods = [Method(name, area, each) for name, (area, functions) in _PARTS_OF_AREAS.items() for each in functions]
     for area_name, area in _WHOLE_AREAS.items():
         public = (each for name, each in vars(area).items() if not name.startswith("_"))
         served = (each for each in public if inspect.iscoroutinefunction(each) and each not in _ON_THE_CLIENT)

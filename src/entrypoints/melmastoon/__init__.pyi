@@ -1,5 +1,3 @@
-"""What `melmastoon` offers. All else may change, but for `melmastoon.errors` and `melmastoon.testing`."""
-
 from melmastoon.api.instance import Melmastoon
 from melmastoon.blocking.instance import BlockingMelmastoon
 from melmastoon_core.access import Actor, Role
