@@ -29,7 +29,7 @@ class GoogleAccount:
             from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
             from cryptography.hazmat.primitives.serialization import load_pem_private_key
         except ImportError:
-            raise Misconfigured(f"{_SETTING} needs an extra: pip install '.[google]', in the project's folder") from None
+            raise Misconfigured(f"{_SETTING} needs an extra: pip install '.[google]'") from None
         try:
             account = orjson.loads(key_file.expanduser().read_text("utf-8-sig"))
             if not isinstance(key := load_pem_private_key(account["private_key"].encode(), None), RSAPrivateKey):
