@@ -93,7 +93,7 @@ async def test_a_newcomers_questions_get_the_manuals_answer_or_none(ai):
         "How do I cancel a booking?": NO_ANSWER["en"],
         "How do I book a room?": NO_ANSWER["en"],
         "How do I change my email?": NO_ANSWER["en"],
-        "How do I delete a tenant?": NO_ANSWER["en"],
+        "How do I delete a tenant?": "erase tenant",
         "What can Melmastoon do?": "suggests prices",
         "How do I pay?": NO_ANSWER["en"],
     }
