@@ -6,7 +6,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from melmastoon import AttemptFailed, BlockingMelmastoon, Document, Failure, Melmastoon, Reply, Status, errors
+from melmastoon import (
+    AttemptFailed,
+    BlockingMelmastoon,
+    Document,
+    Failure,
+    LabelledRow,
+    Melmastoon,
+    Reply,
+    Status,
+    errors,
+)
 from melmastoon.http.server import serving
 from melmastoon.testing import ScriptedProvider, temporary_blocking_instance, temporary_instance
 from tests.support.triage import ACME, CASES, GOOD, KEY, TRIAGE, candidate, follow_the_prompt, is_urgent
@@ -189,4 +199,14 @@ async def test_held_output_knowledge_and_chat(ai, tmp_path):
     with pytest.raises(errors.ProjectNotFound):
         await ai.chat.history("p1", customer="c2")
     await ai.upkeep.erase_customer("c1", request_ids=[held.request_id], **ACME)
-    assert (await ai.result(held.request_id, **ACME)).output is None
+    with pytest.raises(errors.NotFound):
+        await ai.result(held.request_id, **ACME)
+
+
+@pytest.mark.parametrize("ai", ["remote"], indirect=True)
+async def test_a_fitted_model_travels_whole(ai):
+    rows = [LabelledRow({"amount": n + 500 * (n % 4 == 0)}, n % 4 == 0) for n in range(200)]
+    assert await ai.anomaly_models.fit("payment", rows, **ACME) == await ai.anomaly_models.get("payment", **ACME)
+    await ai.anomaly_models.remove("payment", **ACME)
+    with pytest.raises(errors.NotFound):
+        await ai.anomaly_models.get("payment", **ACME)
