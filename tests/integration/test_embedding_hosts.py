@@ -16,6 +16,7 @@ import melmastoon
 from melmastoon import BlockingMelmastoon, Document, Melmastoon, errors
 from melmastoon.api.area import Area
 from melmastoon.testing import ManualClock, ScriptedProvider, temporary_blocking_instance
+from melmastoon_adapters.sql.queries import Query
 from tests.support.capabilities import write_capability
 from tests.support.process import environment
 from tests.support.waiting import until
@@ -148,9 +149,14 @@ async def test_two_instances_keep_their_own_providers_clocks_and_data(tmp_path):
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
-async def test_a_hosts_pool_is_left_as_it_was_found(store, open_ai):
+async def test_a_hosts_pool_is_left_as_it_was_found(store, open_ai, caplog):
     async def never_reset(connection):
         pass
+
+    async def abandon_a_transaction(database):
+        async with database.transaction() as transaction:
+            await transaction.fetch(Query("one", "SELECT 1"))
+            raise ZeroDivisionError
 
     async def settings_of_each():
         held = [await pool.acquire() for _ in range(3)]
@@ -169,6 +175,8 @@ async def test_a_hosts_pool_is_left_as_it_was_found(store, open_ai):
             results = await asyncio.gather(*(ai.complete(*QUESTION, **ACME) for _ in range(8)))
             with pytest.raises(errors.NotFound):
                 await ai.knowledge.delete("missing", **ACME)
+            with pytest.raises(ZeroDivisionError):
+                await abandon_a_transaction(ai.container.database())
             server = await open_ai(database_url=url, **store)
             assert (await server.result(results[0].request_id, **ACME)).output == results[0].output
 
@@ -182,6 +190,7 @@ async def test_a_hosts_pool_is_left_as_it_was_found(store, open_ai):
             assert not await ours.hold_lease("probe")
             await until(lambda: ours.hold_lease("another"))
         await until(lambda: theirs.hold_lease("another"))
+        assert not [each for each in caplog.records if each.name == "asyncio"]
         assert await settings_of_each() == before
         with pytest.raises(errors.Misconfigured, match="secret_key"):
             await Melmastoon.open(pool=pool).__aenter__()

@@ -147,7 +147,16 @@ class Postgres(Database):
             yield _Transaction(self, connection)
         finally:
             with contextlib.suppress(*_PASSING_FAULTS):
-                await self._pool.release(connection)
+                await self._give_back(connection)
+
+    async def _give_back(self, connection: Any) -> None:
+        try:
+            # The pool would roll back too, but would report it to the loop's exception handler as an error.
+            if connection.is_in_transaction():
+                async with asyncio.timeout(_SESSION_TIMEOUT_S):
+                    await connection.execute("ROLLBACK")
+        finally:
+            await self._pool.release(connection)
 
     def commit_sql(self, signals: set[str]) -> str:
         """A channel is named after the lease of the job that waits on it, so the holder need tell nobody else."""
