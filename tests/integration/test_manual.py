@@ -51,5 +51,6 @@ def test_every_error_code_is_in_the_reference():
 def test_every_setting_error_and_command_is_described():
     bare = [name for name, field in Settings.model_fields.items() if not field.description]
     bare += [kind.__name__ for kind in reference_pages.ERRORS if not kind.__doc__]
-    bare += [path for path, command in reference_pages.commands() if not command.help]
+    for path, command in reference_pages.commands():
+        bare += [f"{path}: {each.name}" for each in (command, *command.params) if not each.help]
     assert not bare

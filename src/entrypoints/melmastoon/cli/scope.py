@@ -13,6 +13,10 @@ CLI = "cli"
 
 Subject = Annotated[str, typer.Option("--as", help="The name on record as the author or the approver.")]
 Platform = Annotated[bool, typer.Option("--platform", help="Act on what all tenants share.")]
+CapabilityKey = Annotated[str, typer.Argument(help="As `melmastoon capabilities` shows it.")]
+PromptId = Annotated[str, typer.Argument(help="A prompt, usually named by the key of its capability.")]
+PromptFolder = Annotated[Path, typer.Argument(help="The folder of the version, as plain files.")]
+ReviewId = Annotated[str, typer.Argument(help="As `review list` shows it.")]
 Version = Annotated[str, typer.Argument(help="A version's number or id, `active` or `latest`.")]
 
 

@@ -37,7 +37,10 @@ async def checkpoint(tenant: OneTenant = None) -> None:
 
 @app.command()
 @blocking
-async def export(tenant: Tenant = DEMO_TENANT, capability: str | None = None) -> None:
+async def export(
+    tenant: Tenant = DEMO_TENANT,
+    capability: Annotated[str | None, typer.Option(help="Only the records of this capability.")] = None,
+) -> None:
     """Print a tenant's records as JSON lines, newest first."""
     from melmastoon_adapters.codec import dump
 

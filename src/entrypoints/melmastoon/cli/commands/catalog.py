@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from melmastoon.cli.running import Tenant, blocking, instance, print_json
-from melmastoon.cli.scope import CLI, Platform, Subject, json_object
+from melmastoon.cli.scope import CLI, CapabilityKey, Platform, Subject, json_object
 from melmastoon_core.access import DEMO_TENANT
 
 app = typer.Typer(name="catalog", help="Register and change capabilities.", no_args_is_help=True)
@@ -25,7 +25,11 @@ async def register(
 
 @app.command()
 @blocking
-async def draft(description: str, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI) -> None:
+async def draft(
+    description: Annotated[str, typer.Argument(help="What it should do, in your own words.")],
+    tenant: Tenant = DEMO_TENANT,
+    subject: Subject = CLI,
+) -> None:
     """Have the assistant draft a capability. `review approve` registers it."""
     async with instance() as ai:
         print_json(await ai.catalog.draft(description, tenant=tenant, subject=subject))
@@ -33,7 +37,7 @@ async def draft(description: str, tenant: Tenant = DEMO_TENANT, subject: Subject
 
 @app.command()
 @blocking
-async def change(key: str, changes: Json, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
+async def change(key: CapabilityKey, changes: Json, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
     """Change a capability's models, policies or limits."""
     given = json_object(changes)
     async with instance() as ai:
@@ -42,7 +46,7 @@ async def change(key: str, changes: Json, tenant: Tenant = DEMO_TENANT, platform
 
 @app.command()
 @blocking
-async def remove(key: str, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
+async def remove(key: CapabilityKey, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
     """Remove a registered capability. Its prompt's history stays."""
     async with instance() as ai:
         await ai.catalog.remove(key, tenant=tenant, platform=platform)

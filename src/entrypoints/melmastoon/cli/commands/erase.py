@@ -15,7 +15,7 @@ _SUBJECT = "cli"
 @app.command()
 @blocking
 async def customer(
-    customer_id: str,
+    customer_id: Annotated[str, typer.Argument(help="The id in the customer's tokens.")],
     tenant: Annotated[str, typer.Option(help="The tenant that the customer belongs to.")],
     project: Annotated[list[str] | None, typer.Option(help="A project of theirs not registered here. Repeats.")] = None,
     request: Annotated[list[str] | None, typer.Option(help="The id of an AI request about them. Repeats.")] = None,
@@ -33,7 +33,9 @@ async def customer(
 
 @app.command()
 @blocking
-async def tenant(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
+async def tenant(
+    name: Annotated[str, typer.Argument(help="The tenant to erase.")], yes: Yes = False, as_json: AsJson = False
+) -> None:
     """Erase all of a tenant's content."""
     _confirm(f"all the content of the tenant {name}", yes)
     async with instance() as ai:

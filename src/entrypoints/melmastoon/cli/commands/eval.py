@@ -5,7 +5,7 @@ import typer
 
 from melmastoon.api.scope import Who
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
-from melmastoon.cli.scope import CLI, Platform, Subject, Version, json_object, prompt_files
+from melmastoon.cli.scope import CLI, Platform, PromptId, ReviewId, Subject, Version, json_object, prompt_files
 from melmastoon_core.access import DEMO_TENANT
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _FAILURES_SHOWN = 20
 @app.command()
 @blocking
 async def run(
-    prompt: str,
+    prompt: PromptId,
     version: Version = "latest",
     folder: Annotated[Path | None, typer.Option("--from", help="Import this folder, and run its version.")] = None,
     model: Annotated[str | None, typer.Option(help="Try this model in place of the one that serves it.")] = None,
@@ -72,7 +72,7 @@ async def put_suite(
 
 @app.command("add-review")
 @blocking
-async def add_review(review: str, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI) -> None:
+async def add_review(review: ReviewId, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI) -> None:
     """Add an approved or corrected review to its capability's suite."""
     async with instance() as ai:
         print(f"Added the case {(await ai.evals.add_review(review, tenant=tenant, subject=subject)).id}.")

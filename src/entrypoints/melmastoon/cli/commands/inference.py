@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command()
 @blocking
-async def ask(question: str, tenant: Tenant = DEMO_TENANT, as_json: AsJson = False) -> None:
+async def ask(
+    question: Annotated[str, typer.Argument(help="In quotes.")], tenant: Tenant = DEMO_TENANT, as_json: AsJson = False
+) -> None:
     """Ask the tutor, which answers from the tenant's documents and the manual."""
     async with instance() as ai:
         result = await ai.complete("tutor.answer", {"question": question}, tenant=tenant, subject="cli")
@@ -28,12 +30,12 @@ async def ask(question: str, tenant: Tenant = DEMO_TENANT, as_json: AsJson = Fal
 @app.command()
 @blocking
 async def run(
-    capability: str,
+    capability: Annotated[str, typer.Argument(help="As `melmastoon capabilities` shows it.")],
     inputs: Annotated[str | None, typer.Argument(help="JSON, a JSON file, or - for standard input.")] = None,
     example: Annotated[bool, typer.Option("--example", help="Use the capability's example as the inputs.")] = False,
     tenant: Tenant = DEMO_TENANT,
-    timeout_ms: int | None = None,
-    cache: bool = True,
+    timeout_ms: Annotated[int | None, typer.Option(help="The deadline, if not that of the capability.")] = None,
+    cache: Annotated[bool, typer.Option(help="Whether a cached answer will do.")] = True,
 ) -> None:
     """Run any capability, and print its result as JSON."""
     from melmastoon.api.area import host

@@ -53,7 +53,7 @@ async def add(
 @app.command()
 @blocking
 async def mirror(
-    folder: Path,
+    folder: Annotated[Path, typer.Argument(help="The folder that the documents should match.")],
     name: Annotated[str | None, typer.Option(help="The mirror's name, if not the folder's.")] = None,
     tenant: Tenant = DEMO_TENANT,
     namespace: Namespace = GLOBAL_NAMESPACE,
@@ -121,7 +121,7 @@ async def delete(
 @app.command()
 @blocking
 async def search(
-    query: str,
+    query: Annotated[str, typer.Argument(help="What to look for, in quotes.")],
     tenant: Tenant = DEMO_TENANT,
     namespace: Namespace = "tutor",
     limit: Annotated[int, typer.Option(help="How many documents to show.")] = 5,

@@ -1,11 +1,10 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from melmastoon.api.scope import scope_of
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
-from melmastoon.cli.scope import CLI, Platform, Subject, Version, prompt_files
+from melmastoon.cli.scope import CLI, Platform, PromptFolder, PromptId, Subject, Version, prompt_files
 from melmastoon_core.access import DEMO_TENANT
 from melmastoon_core.errors import InvalidInput
 
@@ -17,7 +16,7 @@ app.add_typer(ab)
 @app.command()
 @blocking
 async def versions(
-    prompt: str, tenant: Tenant = DEMO_TENANT, platform: Platform = False, as_json: AsJson = False
+    prompt: PromptId, tenant: Tenant = DEMO_TENANT, platform: Platform = False, as_json: AsJson = False
 ) -> None:
     """List a prompt's versions, latest first."""
     async with instance() as ai:
@@ -32,7 +31,11 @@ async def versions(
 @app.command()
 @blocking
 async def export(
-    prompt: str, folder: Path, version: str = "active", tenant: Tenant = DEMO_TENANT, platform: Platform = False
+    prompt: PromptId,
+    folder: PromptFolder,
+    version: Annotated[str, typer.Option(help="Its number or id, `active` or `latest`.")] = "active",
+    tenant: Tenant = DEMO_TENANT,
+    platform: Platform = False,
 ) -> None:
     """Write a version and its suite into a folder, as plain files."""
     async with instance() as ai:
@@ -49,7 +52,11 @@ async def export(
 @app.command("import")
 @blocking
 async def import_files(
-    prompt: str, folder: Path, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
+    prompt: PromptId,
+    folder: PromptFolder,
+    tenant: Tenant = DEMO_TENANT,
+    subject: Subject = CLI,
+    platform: Platform = False,
 ) -> None:
     """Make a draft from a folder of such files, and store its suite."""
     files = prompt_files(folder)
@@ -63,7 +70,9 @@ async def import_files(
 
 @app.command()
 @blocking
-async def lint(prompt: str, folder: Path, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
+async def lint(
+    prompt: PromptId, folder: PromptFolder, tenant: Tenant = DEMO_TENANT, platform: Platform = False
+) -> None:
     """Lint a folder of such files without storing them. Exits 1 if the linter blocks."""
     from melmastoon_adapters.prompt_files import from_files
 
@@ -79,9 +88,9 @@ async def lint(prompt: str, folder: Path, tenant: Tenant = DEMO_TENANT, platform
 @app.command()
 @blocking
 async def diff(
-    prompt: str,
+    prompt: PromptId,
     version: Version = "latest",
-    against: str = "active",
+    against: Annotated[str, typer.Option(help="The version to compare with.")] = "active",
     tenant: Tenant = DEMO_TENANT,
     platform: Platform = False,
 ) -> None:
@@ -94,7 +103,7 @@ async def diff(
 @app.command()
 @blocking
 async def submit(
-    prompt: str, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
+    prompt: PromptId, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
 ) -> None:
     """Record the author's review, which makes a draft a candidate."""
     async with instance() as ai:
@@ -105,7 +114,7 @@ async def submit(
 @app.command()
 @blocking
 async def restore(
-    prompt: str, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
+    prompt: PromptId, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
 ) -> None:
     """Add a candidate with a formerly active text. Promoting it needs no eval."""
     async with instance() as ai:
@@ -116,7 +125,7 @@ async def restore(
 @app.command()
 @blocking
 async def promote(
-    prompt: str, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
+    prompt: PromptId, version: Version, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
 ) -> None:
     """Ask for a proven candidate to become active. Prints the id to give to `review approve`."""
     async with instance() as ai:
@@ -126,7 +135,7 @@ async def promote(
 @app.command("second-person")
 @blocking
 async def second_person(
-    required: Annotated[bool, typer.Option("--on/--off")] = True,
+    required: Annotated[bool, typer.Option("--on/--off", help="Whether it is required.")] = True,
     tenant: Tenant = DEMO_TENANT,
     platform: Platform = False,
 ) -> None:
@@ -139,7 +148,7 @@ async def second_person(
 @ab.command()
 @blocking
 async def start(
-    prompt: str,
+    prompt: PromptId,
     arms: Annotated[list[str], typer.Argument(help="Each is VERSION=PERCENT, such as 3=20.")],
     tenant: Tenant = DEMO_TENANT,
     subject: Subject = CLI,
@@ -157,7 +166,7 @@ async def start(
 @ab.command()
 @blocking
 async def report(
-    prompt: str, tenant: Tenant = DEMO_TENANT, platform: Platform = False, as_json: AsJson = False
+    prompt: PromptId, tenant: Tenant = DEMO_TENANT, platform: Platform = False, as_json: AsJson = False
 ) -> None:
     """Show how each arm has done, the latest test first."""
     async with instance() as ai:
@@ -175,7 +184,7 @@ async def report(
 
 @ab.command()
 @blocking
-async def stop(prompt: str, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
+async def stop(prompt: PromptId, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
     """Send all traffic to the active version again."""
     async with instance() as ai:
         await ai.prompts.stop_ab_test(prompt, tenant=tenant, platform=platform)

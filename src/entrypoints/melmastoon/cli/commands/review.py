@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from melmastoon.cli.running import AsJson, Tenant, blocking, instance, print_json, print_table
-from melmastoon.cli.scope import CLI, Platform, Subject, json_object
+from melmastoon.cli.scope import CLI, Platform, ReviewId, Subject, json_object
 from melmastoon_core.access import DEMO_TENANT
 from melmastoon_core.reviews.review import ReviewStatus
 
@@ -14,8 +14,8 @@ Reason = Annotated[str | None, typer.Option(help="Why, for the record.")]
 @app.command("list")
 @blocking
 async def list_reviews(
-    status: ReviewStatus = ReviewStatus.PENDING,
-    limit: int = 50,
+    status: Annotated[ReviewStatus, typer.Option(help="Which reviews to show.")] = ReviewStatus.PENDING,
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 50,
     tenant: Tenant = DEMO_TENANT,
     platform: Platform = False,
     as_json: AsJson = False,
@@ -32,7 +32,7 @@ async def list_reviews(
 
 @app.command()
 @blocking
-async def show(review: str, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
+async def show(review: ReviewId, tenant: Tenant = DEMO_TENANT, platform: Platform = False) -> None:
     """Print a review with what it holds back."""
     async with instance() as ai:
         print_json(await ai.reviews.get(review, tenant=tenant, platform=platform))
@@ -41,7 +41,7 @@ async def show(review: str, tenant: Tenant = DEMO_TENANT, platform: Platform = F
 @app.command()
 @blocking
 async def approve(
-    review: str,
+    review: ReviewId,
     output: Annotated[str | None, typer.Option(help="JSON, or a JSON file, to release in place of the draft.")] = None,
     reason: Reason = None,
     tenant: Tenant = DEMO_TENANT,
@@ -58,7 +58,11 @@ async def approve(
 @app.command()
 @blocking
 async def reject(
-    review: str, reason: Reason = None, tenant: Tenant = DEMO_TENANT, subject: Subject = CLI, platform: Platform = False
+    review: ReviewId,
+    reason: Reason = None,
+    tenant: Tenant = DEMO_TENANT,
+    subject: Subject = CLI,
+    platform: Platform = False,
 ) -> None:
     """Reject a review."""
     async with instance() as ai:
