@@ -34,6 +34,8 @@ def parse(data: bytes | str) -> Any:
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        if error.msg == "depth limit exceeded":
+            raise TooLarge(_TOO_DEEP) from None
         raise Malformed(f"This is not JSON: {error.msg} at line {error.lineno}, column {error.colno}.") from None
     brackets = data.count(b"{") + data.count(b"[") if isinstance(data, bytes) else data.count("{") + data.count("[")
     if brackets > MAX_NESTING:
@@ -48,10 +50,11 @@ def _check_nesting(value: Any) -> None:
     try:
         orjson.dumps(value)
     except orjson.JSONEncodeError:
-        raise TooLarge(f"JSON may nest {MAX_NESTING} levels at most.") from None
+        raise TooLarge(_TOO_DEEP) from None
 
 
 _ORJSON_MAX_NESTING = 254
+_TOO_DEEP = f"JSON may nest {MAX_NESTING} levels at most."
 
 
 def camel(name: str) -> str:

@@ -7,8 +7,12 @@
 The answer is a core value, plain JSON, None, or a response.
 """
 
+import asyncio
+import gzip
+import io
 import logging
 import re
+import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, Literal, TypeVar, get_type_hints
 
@@ -22,7 +26,7 @@ from melmastoon.http.errors import error_body, error_response
 from melmastoon_adapters import codec
 from melmastoon_adapters.tokens import Tokens
 from melmastoon_core.access import Actor, Customer
-from melmastoon_core.errors import InvalidInput, MelmastoonError, Problem, TooLarge, Unauthenticated
+from melmastoon_core.errors import InvalidInput, Malformed, MelmastoonError, Problem, TooLarge, Unauthenticated
 from melmastoon_core.json_values import JsonObject
 
 log = logging.getLogger(__name__)
@@ -31,6 +35,7 @@ H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 Auth = Literal["staff", "customer", "open"]
 
 MAX_BODY_BYTES = 25_000_000
+_GZIP = b"\x1f\x8b"
 _EXPOSED = "Retry-After, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset"
 
 
@@ -128,6 +133,7 @@ def endpoint(route: Route, container: Container) -> Callable[[web.Request], Awai
         except Exception as raised:
             error = known_error(raised, container)
             answer = error_response(error, route.group.error_body(error))
+            del error  # Its traceback holds this frame: a cycle that would keep the refused body until a collection.
         if call.headers and not answer.prepared:
             answer.headers.update(call.headers)
         return answer
@@ -167,10 +173,22 @@ def cors_headers(request: web.Request) -> dict[str, str]:
 async def read_body(request: web.Request) -> bytes:
     try:
         if (request.content_length or 0) <= MAX_BODY_BYTES:
-            return await request.read()
+            body = await request.read()
+            # A host's server may have inflated it already.
+            if body.startswith(_GZIP) and "Content-Encoding" in request.headers:
+                body = await asyncio.to_thread(_inflated, body)
+            if len(body) <= MAX_BODY_BYTES:
+                return body
     except web.HTTPRequestEntityTooLarge:
         pass
     raise TooLarge(f"A body may be {MAX_BODY_BYTES // 1_000_000} MB at most.")
+
+
+def _inflated(body: bytes) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise Malformed("The body is not whole gzip data.") from None
 
 
 def validated(model: Any, data: Any) -> Any:

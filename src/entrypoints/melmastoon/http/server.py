@@ -23,7 +23,8 @@ async def serving(container: Container) -> AsyncIterator[str]:
     settings = container.settings()
     await start_delivery(container)
     # No access log: the specification puts tokens in URLs.
-    runner = web.AppRunner(create_app(container), access_log=None, shutdown_timeout=_DRAIN_S)
+    # aiohttp would go on inflating a body after we have refused it, so `read_body` does that.
+    runner = web.AppRunner(create_app(container), access_log=None, auto_decompress=False, shutdown_timeout=_DRAIN_S)
     await runner.setup()
     try:
         try:

@@ -157,8 +157,11 @@ class Socket(AsyncSocket):  # type: ignore[misc]
     async def _take(self, data: str | bytes) -> None:
         if isinstance(data, str) and data.startswith("4"):
             await self.server.handlers["message"](self.sid, data[1:])
+        elif (received := packet.Packet(encoded_packet=data)).packet_type == packet.MESSAGE:
+            # The library would log a bad one as an error of ours, and keep the socket.
+            await self.server.handlers["message"](self.sid, received.data)
         else:
-            await self.receive(packet.Packet(encoded_packet=data))
+            await self.receive(received)
 
     def _ping_now(self) -> None:
         if self.server.is_admitted(self):

@@ -6,7 +6,7 @@ from aiohttp import web
 from melmastoon.api.streaming import Stream
 from melmastoon.http.limits import add_rate_limit_headers
 from melmastoon.http.openai_protocol import ChatBody, Completion, openai_error_body
-from melmastoon.http.routing import Call, Routes, json_response
+from melmastoon.http.routing import Call, Routes, json_response, read_body
 from melmastoon.http.sse import send_events
 from melmastoon_core.access import Role
 from melmastoon_core.inference.policy import CHAT_COMPLETIONS
@@ -25,7 +25,7 @@ async def chat_completions(call: Call, body: ChatBody) -> web.StreamResponse:
     request = InferenceRequest(
         actor=call.actor,
         capability_key=CHAT_COMPLETIONS,
-        inputs=orjson.loads(await call.request.read()),
+        inputs=orjson.loads(await read_body(call.request)),
         idempotency_key=call.request.headers.get("Idempotency-Key"),
     )
     clock = call.container.clock()
