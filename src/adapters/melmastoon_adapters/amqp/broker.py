@@ -70,11 +70,18 @@ class Link:
 
     async def consumer(self, queue: str, *, exclusive: bool = False) -> Consumer:
         channel = await self._watched_channel(confirms=False)
-        consumer = Consumer(self._tap, channel.number)
+
+        async def subscribe() -> None:
+            for tag in list(channel.consumers):
+                await channel.basic_cancel(tag)
+            # The callback is never called: the consumer takes deliveries before aiormq sees them.
+            await channel.basic_consume(queue, lambda _: asyncio.sleep(0), exclusive=exclusive)
+
+        # Shielded, since aiormq closes the channel when a call is cancelled, and answers under way still need it.
+        consumer = Consumer(self._tap, channel.number, lambda: asyncio.shield(subscribe()))
         channel.on_consumer_cancel_callbacks.add(lambda _: self.lose(f"the queue {queue} is gone"))
         await channel.basic_qos(prefetch_count=self.topology.prefetch)
-        # The callback is never called: the consumer takes deliveries before aiormq sees them.
-        await channel.basic_consume(queue, lambda _: asyncio.sleep(0), exclusive=exclusive)
+        await subscribe()
         return consumer
 
     async def declare_events(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import attrs
@@ -99,7 +99,9 @@ class Delivery(NamedTuple):
 class Consumer:
     """The broker's prefetch bounds what waits here."""
 
-    def __init__(self, tap: Tap, channel: int) -> None:
+    def __init__(self, tap: Tap, channel: int, fresh_window: Callable[[], Awaitable[None]]) -> None:
+        self.fresh_window = fresh_window
+        """Subscribes anew. What is unacknowledged stays ours, and no longer counts against the prefetch."""
         self._tap = tap
         self._channel = channel
         self._arrived: list[Delivery] = []

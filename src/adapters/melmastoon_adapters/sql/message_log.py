@@ -24,6 +24,7 @@ CHAT = "chat"
 _POLL_S = 0.25
 _LAST_SAVE_S = 2
 _PAGE = 200
+_FEW = 10
 _COMMITS_KEPT = 16
 _MAX_KEPT_CHARS = 250_000
 
@@ -112,6 +113,11 @@ class MessageLog:
             return [request for commit in commits for request in commit.requests], commits[-1].last
         rows, last = await self._page(SQL.requests, after)
         return [AgentRequest(**row) for row in rows], last
+
+    async def requests_of(self, thread_id: str, after: int, last: int) -> tuple[list[AgentRequest], int]:
+        """One thread's next few questions up to `last`, and the next cursor."""
+        rows = await self._database.fetch(SQL.requests_of, thread=thread_id, after=after, last=last, limit=_FEW)
+        return [AgentRequest(**row) for row in rows], rows[-1]["message_id"] if len(rows) == _FEW else last
 
     async def next_pushes(self, after: int, threads: Collection[str]) -> tuple[list[tuple[str, Push]], int]:
         if commits := await self._commits_after(after):

@@ -8,6 +8,11 @@ UPDATE message_ids SET relayed_id = :relayed WHERE relayed_id < :relayed;
 SELECT message_id, thread_id, content, traceparent FROM walrider_messages
 WHERE message_id > :after AND message_id <= :last AND role = 'USER' AND imported = 0 ORDER BY message_id LIMIT :limit;
 
+-- name: requests_of
+SELECT message_id, thread_id, content, traceparent FROM walrider_messages
+WHERE thread_id = :thread AND message_id > :after AND message_id <= :last AND role = 'USER' AND imported = 0
+ORDER BY message_id LIMIT :limit;
+
 -- name: push_threads
 SELECT message_id, thread_id FROM walrider_messages
 WHERE message_id > :after AND message_id <= :last AND role <> 'USER' AND imported = 0 ORDER BY message_id LIMIT :limit;
