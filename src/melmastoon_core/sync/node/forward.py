@@ -44,6 +44,8 @@ class Forward:
             return None
         if request.purpose not in (Purpose.LIVE, Purpose.CHAT):
             return None
+        if binding.capability.required_role is not None:
+            return None  # The cloud would refuse it: a node's token vouches for no role but its own.
         result = await self._from_the_cloud(run, binding)
         if result is None and request.purpose is Purpose.CHAT:
             # A small model fails its checks more often, and once its text is out no other step may answer the guest.
