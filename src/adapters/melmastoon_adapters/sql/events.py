@@ -1,7 +1,9 @@
 """Events, kept in the outbox for each named subscription until it has taken them."""
 
+import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
 
 import orjson
 
@@ -9,16 +11,18 @@ from melmastoon_adapters.background import Background
 from melmastoon_adapters.sql.changes import SqlChanges
 from melmastoon_adapters.sql.database import Database, Transaction
 from melmastoon_adapters.sql.outbox import Outbox
-from melmastoon_adapters.sql.queries import Queries
+from melmastoon_adapters.sql.queries import Queries, moment
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.events import Event
 
+log = logging.getLogger(__name__)
 SQL = Queries(__file__)
 Deliver = Callable[[list[Event]], Awaitable[None]]
 
 _SUBSCRIPTIONS = "subscriptions"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,59}")
 _BATCH = 200
+_ABANDONED_AFTER = timedelta(days=7)
 
 
 class SqlEvents:
@@ -69,6 +73,17 @@ class SqlEvents:
         await self._reload()
         while items := await self._outbox.waiting(_topic(name), 5000):
             await self._outbox.remove([item.id for item in items])
+
+    async def end_if_abandoned(self, name: str, now: datetime) -> None:
+        """For a process that is not set up to deliver them. The wait covers a setting that is missing by mistake."""
+        topic = _topic(name)
+        row = await self._database.fetch_one(SQL.waiting_since, topic=topic)
+        if row and moment(row[0]) < now - _ABANDONED_AFTER and await self._database.hold_lease(topic):
+            try:
+                log.warning("events.subscription_ended", extra={"subscription": name})
+                await self.unsubscribe(name)
+            finally:
+                await self._database.release_lease(topic)
 
     async def oldest(self, name: str) -> Event | None:
         """The first event that the subscription has not taken yet."""
