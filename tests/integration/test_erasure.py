@@ -5,6 +5,7 @@ import pytest
 from redis import Redis
 
 from melmastoon import Melmastoon
+from melmastoon.api.area import host
 from melmastoon.testing import AttemptFailed, Failure, ScriptedProvider
 from melmastoon_adapters.sql import erasure
 from melmastoon_adapters.sql.queries import Query
@@ -81,14 +82,18 @@ async def fill(ai, tenant, marker):
     await ai.complete("test.echo", {"text": marker}, tenant=tenant, idempotency_key=marker)
     await ai.complete("test.held", {"text": marker}, tenant=tenant, subject=marker)
     async with served(ai) as server:
-        prompt = {"system": f"Reply to the text as {marker}.", "userTemplate": "<text>{{text}}</text>"}
+        prompt = {"system": f"Reply to the text as {marker}.", "userTemplate": "<text> {{text}} </text>"}
         own = {"key": "own.one", "inputSchema": TEXT_IN, "outputSchema": REPLY_OUT, "prompt": prompt}
         for path, body in {
-            "capabilities": {**own, "displayName": marker, "primaryModel": "gemini-1.5-flash"},
+            "capabilities": {**own, "displayName": marker, "evalSuiteId": "own", "primaryModel": "gemini-1.5-flash"},
             "knowledge/notes/documents": {"documents": [{"id": marker, "title": marker, "text": f"Of {marker}."}]},
         }.items():
             response = await server.call("POST", f"/api/v1/ai/{path}", body, token=server.token(tenant=tenant))
             assert response.is_success, response.text
+    case = {"id": "one", "inputs": {"text": marker}, "graders": [{"type": "schema"}]}
+    await ai.evals.put_suite({"id": "own", "cases": [case]}, tenant=tenant)
+    await ai.evals.run("own.one", tenant=tenant)
+    await ai.container.manage_staff().invite(host(tenant), marker, ["reviewer"])
     await ai.container.tenant_data().put(tenant, "anomaly:payment", {"feature": marker})
 
 
@@ -142,6 +147,7 @@ async def test_a_tenant_is_erased_in_every_table_process_and_cache(open_ai, sett
     assert await other.knowledge.search("zqacme", tenant="acme", namespace="notes")
     before, rivals = await holding(ai, "zqacme"), await holding(ai, "zqrival")
     assert {"outbox", "chunks", "capabilities", "prompt_versions", "idempotency_keys", "tenant_data"} <= before
+    assert {"eval_suites", "eval_results", "staff", "staff_passes", "reviews", "review_contents"} <= before
 
     await ai.upkeep.erase_tenant(tenant="acme")
 
