@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from melmastoon.testing import ManualClock, ScriptedProvider
-from melmastoon_adapters.webhook_subscription import REVIEW_WEBHOOK, forget_if_removed
+from melmastoon.wiring.governance import REVIEW_WEBHOOK
 from melmastoon_core.errors import InvalidInput, TimedOut
 from melmastoon_core.reviews.review import ReviewClosed
 from tests.support.capabilities import write_capability
@@ -176,13 +176,15 @@ async def test_a_webhook_that_nobody_posts_to_any_more_is_forgotten(gated, store
 
     await events.subscribe(REVIEW_WEBHOOK, never, prefix="melmastoon.ai_orchestrator.review.")
     await hold(ai)
-    clock.advance(days=7)
-    await forget_if_removed(events, clock)
-    assert await events.oldest(REVIEW_WEBHOOK)
+    topic = f"events.{REVIEW_WEBHOOK}"
+    await ai.container.background().stop(topic)
+    clock.advance(days=6)
+    await events.end_if_abandoned(REVIEW_WEBHOOK, clock.now())
+    assert await ai.container.outbox().waiting(topic, 1)
 
     async def is_forgotten():
-        return not events.any_subscriber and await events.oldest(REVIEW_WEBHOOK) is None
+        return not events.any_subscriber and not await ai.container.outbox().waiting(topic, 1)
 
-    clock.advance(days=1)
+    clock.advance(days=2)
     await gated(**store, jobs=True)
     await until(is_forgotten)

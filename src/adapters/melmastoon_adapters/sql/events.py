@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 
 import orjson
 
-from melmastoon_adapters.background import Background
+from melmastoon_adapters.background import Background, every
 from melmastoon_adapters.sql.changes import SqlChanges
 from melmastoon_adapters.sql.database import Database, Transaction
 from melmastoon_adapters.sql.outbox import Outbox
 from melmastoon_adapters.sql.queries import Queries, moment
+from melmastoon_core.clock import Clock
 from melmastoon_core.errors import InvalidInput
 from melmastoon_core.events import Event
 
@@ -23,6 +24,7 @@ _SUBSCRIPTIONS = "subscriptions"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,59}")
 _BATCH = 200
 _ABANDONED_AFTER = timedelta(days=7)
+_ABANDONED_CHECK_S = 3600
 
 
 class SqlEvents:
@@ -74,8 +76,12 @@ class SqlEvents:
         while items := await self._outbox.waiting(_topic(name), 5000):
             await self._outbox.remove([item.id for item in items])
 
-    async def end_if_abandoned(self, name: str, now: datetime) -> None:
+    def end_when_abandoned(self, name: str, clock: Clock) -> None:
         """For a process that is not set up to deliver them. The wait covers a setting that is missing by mistake."""
+        check = every(_ABANDONED_CHECK_S, lambda: self.end_if_abandoned(name, clock.now()))
+        self._background.keep_running(f"abandoned.{name}", check)
+
+    async def end_if_abandoned(self, name: str, now: datetime) -> None:
         topic = _topic(name)
         row = await self._database.fetch_one(SQL.waiting_since, topic=topic)
         if row and moment(row[0]) < now - _ABANDONED_AFTER and await self._database.hold_lease(topic):
@@ -84,11 +90,6 @@ class SqlEvents:
                 await self.unsubscribe(name)
             finally:
                 await self._database.release_lease(topic)
-
-    async def oldest(self, name: str) -> Event | None:
-        """The first event that the subscription has not taken yet."""
-        items = await self._outbox.waiting(_topic(name), 1)
-        return Event(*orjson.loads(items[0].payload)) if items else None
 
     async def _reload(self) -> None:
         self._prefixes = dict(map(tuple, await self._database.fetch(SQL.subscriptions)))

@@ -7,7 +7,7 @@ from dependency_injector.providers import Singleton
 
 from melmastoon.settings import Settings
 from melmastoon.wiring.inference import Inference as I
-from melmastoon_adapters.background import Background, every
+from melmastoon_adapters.background import Background
 from melmastoon_adapters.chat.answering import Agent
 from melmastoon_adapters.chat.in_process import answer_in_process
 from melmastoon_adapters.sql.conversations import SqlConversations
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from melmastoon_adapters.amqp.broker import Broker
     from melmastoon_adapters.amqp.worker import AgentWorker
     from melmastoon_adapters.sql.foreign_projects import ForeignProjects
-
-_ABANDONED_CHECK_S = 3600
 
 
 def _projects(settings: Settings, database: Database) -> "SqlProjects | ForeignProjects":
@@ -103,8 +101,7 @@ async def start_jobs(c: Chat) -> None:
         c.readiness()["rabbitmq"] = broker.is_ready
         await c.events().subscribe("rabbitmq", exchange.deliver)
     else:
-        check = every(_ABANDONED_CHECK_S, lambda: c.events().end_if_abandoned("rabbitmq", c.clock().now()))
-        c.background().keep_running("rabbitmq.unset", check)
+        c.events().end_when_abandoned("rabbitmq", c.clock())
 
 
 def start_following(c: Chat) -> None:

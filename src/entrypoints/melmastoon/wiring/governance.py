@@ -10,7 +10,6 @@ from melmastoon_adapters.sql.decisions import SqlDecisions
 from melmastoon_adapters.sql.eval_runs import SqlEvalRuns
 from melmastoon_adapters.sql.eval_suites import SqlSuites
 from melmastoon_adapters.sql.prompts import SqlPrompts
-from melmastoon_adapters.webhook_subscription import REVIEW_WEBHOOK, forget_if_removed
 from melmastoon_core.catalog.change_capability import ChangeCapability
 from melmastoon_core.catalog.checks import CheckCapability
 from melmastoon_core.catalog.held_registration import DraftCapability, HeldRegistration
@@ -39,6 +38,7 @@ from melmastoon_core.reviews.read_reviews import ReadReviews
 from melmastoon_core.reviews.review import ReviewKind
 from melmastoon_core.reviews.upkeep import EraseOldContent, WatchDeadlines
 
+REVIEW_WEBHOOK = "review-webhook"
 _DEADLINES_S = 1
 _ERASURE_S = 3600
 _REVIEW_EVENTS = "melmastoon.ai_orchestrator.review."
@@ -135,4 +135,4 @@ async def start_jobs(c: Governance) -> None:
         c.resources().push_async_callback(webhook.close)
         await c.events().subscribe(REVIEW_WEBHOOK, webhook.deliver, prefix=_REVIEW_EVENTS, batch=1)
     else:
-        c.background().lead("webhook-removal", every(_ERASURE_S, lambda: forget_if_removed(c.events(), c.clock())))
+        c.events().end_when_abandoned(REVIEW_WEBHOOK, c.clock())
