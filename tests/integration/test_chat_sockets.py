@@ -212,3 +212,18 @@ async def test_a_host_adds_its_own_events_and_its_own_servers_are_untouched(serv
         assert (await client.got("exception"))[0]["code"] == Forbidden.code
     assert socketio.packet.Packet.json is engineio.json
     assert engineio.payload.Payload.max_decode_packets == 16
+
+
+async def test_pings_go_on_while_they_are_answered_and_end_a_socket_that_never_joined(serve):
+    server, app = await serve(), web.Application()
+    attach_gateway(app, server.ai.container).server.eio.ping_interval = 0.5
+    async with TestServer(app) as host, aiohttp.ClientSession() as http, asyncio.timeout(30):
+        url = host.make_url(f"/socket.io/?EIO=4&transport=websocket&token={server.guest}&projectId=p1")
+        guest = await http.ws_connect(url)
+        await guest.send_str(f"40{NAMESPACE},")
+        stranger = await http.ws_connect(url)
+        for _ in range(3):
+            while await guest.receive_str() != "2":
+                pass
+            await guest.send_str("3")
+        assert [message.data[0] async for message in stranger] == ["0", "1"]
