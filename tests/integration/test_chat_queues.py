@@ -10,12 +10,13 @@ import aiormq
 import jsonschema
 import pytest
 
-from melmastoon.testing import temporary_instance
+from melmastoon.testing import ManualClock, temporary_instance
+from melmastoon_adapters.amqp.worker import AgentWorker
 from melmastoon_adapters.chat.wire import schema
 from melmastoon_core.errors import Unavailable
 from melmastoon_core.knowledge.values import Document
 from tests.support import process
-from tests.support.chat import as_variables, chat_client, external_agent, queue_settings
+from tests.support.chat import answer, as_variables, chat_client, external_agent, queue_settings
 from tests.support.http import served
 from tests.support.waiting import until
 
@@ -182,3 +183,43 @@ async def test_sigterm_passes_on_what_was_acknowledged_and_a_restart_repeats_non
             async with chat_client(server.url, token) as guest:
                 assert await guest.send("last") == (await agent.request())["messageId"]
     assert '"level":"error"' not in server.log.read_text()
+
+
+async def test_a_flood_in_one_project_does_not_fill_the_workers_window(chat):
+    await chat.ai.chat.register_project("p2", customer="c2", tenant="acme")
+    go_on, c = asyncio.Event(), chat.ai.container
+
+    async def agent(thread, request):
+        if thread.project_id == "p1":
+            await go_on.wait()
+        return answer(thread.id, request.message_id, request.content)
+
+    flood = [str(n) for n in range(120)]
+    for text in flood:
+        await chat.ai.chat.send("p1", text, customer="c1")
+    await chat.ai.chat.send("p2", "Hello?", customer="c2")
+    worker = AgentWorker(c.conversations(), agent)
+    c.background().keep_running("worker", lambda: c.broker().run("agent", worker.work))
+    await until(lambda: chat.ai.chat.state("p2", customer="c2"))
+    go_on.set()
+    assert await chat.guest.texts(120) == flood
+
+
+async def test_events_stop_gathering_a_week_after_rabbitmq_is_unset_but_not_before(open_ai, rabbitmq, settings):
+    async with temporary_instance(jobs=True, **settings):
+        pass
+    clock = ManualClock()
+    ai = await open_ai(data_dir=settings["data_dir"], overrides={"clock": clock})
+    events = ai.container.events()
+    await ai.complete("tutor.answer", {"question": "Anything?"}, tenant="acme")
+    clock.advance(days=6)
+    await events.end_if_abandoned("rabbitmq", clock.now())
+    assert await events.oldest("rabbitmq")
+
+    clock.advance(days=2)
+    await open_ai(jobs=True, data_dir=settings["data_dir"], overrides={"clock": clock})
+
+    async def ended():
+        return not events.any_subscriber and not await events.oldest("rabbitmq")
+
+    await until(ended)
