@@ -103,7 +103,7 @@ def test_deliveries_come_whole_however_their_frames_are_cut(bodies, sizes, heade
         frames += [commands.Basic.Deliver("ours", tag, False, "e", ""), header, *map(ContentBody, cut(body, sizes))]
 
     async def delivered():
-        consumer = Consumer(tap := Tap(), 1)
+        consumer = Consumer(tap := Tap(), 1, fresh_window=None)
         for piece in cut(b"".join(pamqp.frame.marshal(each, 1) for each in frames), sizes):
             tap.feed_data(piece)
         return [(each.tag, each.body) for each in await asyncio.wait_for(consumer.deliveries(), 30)]
