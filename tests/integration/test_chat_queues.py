@@ -210,16 +210,16 @@ async def test_events_stop_gathering_a_week_after_rabbitmq_is_unset_but_not_befo
         pass
     clock = ManualClock()
     ai = await open_ai(data_dir=settings["data_dir"], overrides={"clock": clock})
-    events = ai.container.events()
+    events, outbox = ai.container.events(), ai.container.outbox()
     await ai.complete("tutor.answer", {"question": "Anything?"}, tenant="acme")
     clock.advance(days=6)
     await events.end_if_abandoned("rabbitmq", clock.now())
-    assert await events.oldest("rabbitmq")
+    assert await outbox.waiting("events.rabbitmq", 1)
 
     clock.advance(days=2)
     await open_ai(jobs=True, data_dir=settings["data_dir"], overrides={"clock": clock})
 
     async def ended():
-        return not events.any_subscriber and not await events.oldest("rabbitmq")
+        return not events.any_subscriber and not await outbox.waiting("events.rabbitmq", 1)
 
     await until(ended)
