@@ -15,7 +15,7 @@ from melmastoon_core.chat.errors import ImportConflict, ProjectNotFound
 from melmastoon_core.errors import InvalidInput, Misconfigured
 from tests.support.chat import answer, as_variables
 
-CUSTOMER, PROJECT, THREAD = (str(uuid.uuid4()) for _ in range(3))
+CUSTOMER, PROJECT, THREAD = (str(uuid.UUID(int=number, version=4)) for number in range(3))
 OWNS = 'FROM projects WHERE id = :project AND "customerId" = :customer'
 THEIR_TABLES = f"""
 CREATE TABLE projects (id uuid, "customerId" uuid, hotel text);
