@@ -70,12 +70,14 @@ class Link:
 
     async def consumer(self, queue: str, *, exclusive: bool = False) -> Consumer:
         channel = await self._watched_channel(confirms=False)
+        tag: str | None = None
 
         async def subscribe() -> None:
-            for tag in list(channel.consumers):
+            nonlocal tag
+            if tag:
                 await channel.basic_cancel(tag)
             # The callback is never called: the consumer takes deliveries before aiormq sees them.
-            await channel.basic_consume(queue, lambda _: asyncio.sleep(0), exclusive=exclusive)
+            tag = (await channel.basic_consume(queue, lambda _: asyncio.sleep(0), exclusive=exclusive)).consumer_tag
 
         # Shielded, since aiormq closes the channel when a call is cancelled, and answers under way still need it.
         consumer = Consumer(self._tap, channel.number, lambda: asyncio.shield(subscribe()))
