@@ -9,6 +9,7 @@ from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind
 from yarl import URL
 
+from melmastoon_adapters.providers.connections import Feed, Response
 from melmastoon_adapters.providers.transport import Headers, Transport
 from melmastoon_adapters.telemetry.spans import Spans, continuing, failed, headers_of, known, traceparent_of
 from melmastoon_core.chat.errors import BadResponse
@@ -100,8 +101,8 @@ def _describe(span: Span, reply: Reply) -> None:
 
 
 class TracedTransport(Transport):
-    def _send(self, url: URL, headers: Headers, body: bytes | None) -> Any:
-        return super()._send(url, {**headers, **headers_of(trace.get_current_span())}, body)
+    async def _send(self, url: URL, headers: Headers, body: bytes | None, feed: Feed | None) -> Response:
+        return await super()._send(url, {**headers, **headers_of(trace.get_current_span())}, body, feed)
 
 
 class TracedSending(_Around):

@@ -1,5 +1,6 @@
 """The `melmastoon` command."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -8,6 +9,7 @@ import sys
 import typer
 
 from melmastoon.cli import commands
+from melmastoon.cli.lean_start import import_lean
 from melmastoon_core.errors import MelmastoonError
 
 
@@ -25,6 +27,9 @@ def create_cli() -> typer.Typer:
 
 
 def main() -> None:
+    # By default the collector walks every request under way each 700 allocations, and finds next to nothing.
+    gc.set_threshold(50_000, 5, 10)
+    import_lean("dependency_injector.containers")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Guests write Arabic script, which the encoding of a Windows pipe or a C locale cannot hold.
         sys.stdout.reconfigure(encoding="utf-8")

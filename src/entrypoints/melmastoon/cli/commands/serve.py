@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from melmastoon import Melmastoon
+from melmastoon.cli.lean_start import import_lean
 from melmastoon.cli.running import blocking, instance
 from melmastoon.console.links import OWNER, OWNER_ROLES, sign_in_link
 from melmastoon_core.access import DEMO_TENANT
@@ -22,6 +23,7 @@ async def serve(
     port: Annotated[int | None, typer.Option(help="In place of APP_PORT.")] = None,
 ) -> None:
     """Run the HTTP and Socket.IO server."""
+    import_lean("socketio")
     from melmastoon.http.server import serving, until_stopped
     from melmastoon.logs import log_to_stderr
 
