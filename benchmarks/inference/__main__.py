@@ -100,7 +100,7 @@ class Bench(contextlib.ExitStack):
             "cpu_us": round((sum(subject.process.cpu_times()[:2]) - cpu) / requests * 1e6),
             "rss_mb": subject.process.memory_info().rss // 2**20,
             "requests": requests,
-            **{f"p{rank}": re.search(rf"{rank}%\s+(\S+)", report)[1] for rank in (50, 99)},
+            **{f"p{rank}": re.search(rf" {rank}%\s+(\S+)", report)[1] for rank in (50, 99)},
         }
         while subject.process.cpu_percent(0.2) > 20:  # What it still owes to closed connections is not the next one's.
             pass

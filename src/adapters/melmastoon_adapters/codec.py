@@ -1,8 +1,9 @@
 """JSON, and the core's values as camelCase JSON. Stores, events and HTTP all use this one form."""
 
+import functools
 import re
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -62,8 +63,9 @@ def camel(name: str) -> str:
     return first + "".join(word.capitalize() for word in rest)
 
 
+@functools.lru_cache(64)
 def iso(moment: datetime) -> str:
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _renamed(cls: Any) -> dict[str, Any]:

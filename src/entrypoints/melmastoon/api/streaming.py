@@ -19,6 +19,8 @@ class Stream:
         self._run = run
         self._pieces: list[str] = []
         self._news = asyncio.Event()
+        self.shortcut: Callable[[str], bool] | None = None
+        """Offered each piece that no other waits in front of. One that it takes wakes no reader."""
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(self._run(self._add))
@@ -46,5 +48,6 @@ class Stream:
         return await self._task
 
     def _add(self, text: str) -> None:
-        self._pieces.append(text)
-        self._news.set()
+        if self._pieces or self.shortcut is None or not self.shortcut(text):
+            self._pieces.append(text)
+            self._news.set()

@@ -182,7 +182,8 @@ class Completion:
     def __init__(self, request_id: str, created: int, body: ChatBody) -> None:
         self._head = {"id": f"chatcmpl-{request_id}", "created": created, "model": body.model}
         self._with_usage = bool(body.stream_options and body.stream_options.include_usage)
-        self._begun = False
+        self._around_text: list[bytes] = []
+        """What every chunk after the first has before and after its text."""
 
     def whole(self, result: Result) -> JsonObject:
         message, finish_reason = _answer(result)
@@ -190,13 +191,17 @@ class Completion:
         return {**self._head, "object": "chat.completion", "choices": [choice], **_record(result), **_usage(result)}
 
     def piece(self, text: str) -> bytes:
-        delta = {"content": text} if self._begun else {"role": "assistant", "content": text}
-        self._begun = True
-        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": None}])
+        if self._around_text:
+            return orjson.dumps(text).join(self._around_text)
+        empty = self._chunk(choices=[{"index": 0, "delta": {"content": ""}, "finish_reason": None}])
+        self._around_text = empty.rsplit(b'""', 1)
+        return self._chunk(
+            choices=[{"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": None}]
+        )
 
     def end(self, result: Result) -> bytes:
         message, finish_reason = _answer(result)
-        if self._begun:
+        if self._around_text:
             del message["content"], message["role"]
         for index, call in enumerate(message.get("tool_calls", ())):
             call["index"] = index

@@ -30,11 +30,21 @@ async def send_events(
             response.headers.update(call.headers)
             await response.prepare(call.request)
 
+    def write_at_once(text: str) -> bool:
+        transport = call.request.transport
+        if transport is None or transport.is_closing() or transport.get_write_buffer_size():
+            return False  # The loop below waits for a slow reader, and notices one that has left.
+        data = piece(text)
+        transport.write(b"%x\r\n%b\r\n" % (len(data), data))
+        return True
+
     try:
         async with stream:
             async for text in stream:
                 await begin()
                 await response.write(piece(text))
+                if "Transfer-Encoding" in response.headers and not response.compression:
+                    stream.shortcut = write_at_once
             last = end(await stream.result())
     except ConnectionError:
         return response  # The client left. Leaving the block has cancelled the request, which is on record.
