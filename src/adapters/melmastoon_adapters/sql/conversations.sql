@@ -27,23 +27,24 @@ ON CONFLICT (thread_id) DO UPDATE SET
 WHERE walrider_thread_states.message_id <= excluded.message_id;
 
 -- name: page
--- The inner query skips along the index, without reading the messages that it passes.
-SELECT * FROM walrider_messages WHERE message_id IN (
-    SELECT message_id FROM walrider_messages WHERE thread_id = :thread AND role <> 'FAILURE'
-    ORDER BY message_id DESC LIMIT :limit OFFSET :skip
-) ORDER BY message_id DESC;
+-- The inner query skips along the index, without reading the messages that it passes. Here and below the thread is
+-- a range, not an equality: otherwise PostgreSQL walks the primary key, through every other thread's newer messages.
+SELECT * FROM walrider_messages WHERE thread_id >= :thread AND role <> 'FAILURE' AND (thread_id, message_id) <= (:thread, (
+    SELECT message_id FROM walrider_messages WHERE thread_id BETWEEN :thread AND :thread AND role <> 'FAILURE'
+    ORDER BY thread_id DESC, message_id DESC LIMIT 1 OFFSET :skip
+)) ORDER BY thread_id DESC, message_id DESC LIMIT :limit;
 
 -- name: count_after
 SELECT COUNT(*), MAX(message_id) FROM walrider_messages
-WHERE thread_id = :thread AND message_id > :after AND role <> 'FAILURE';
+WHERE (thread_id, message_id) > (:thread, :after) AND thread_id <= :thread AND role <> 'FAILURE';
 
 -- name: reply
 SELECT 1 FROM walrider_messages WHERE thread_id = :thread AND message_id > :message AND reply_to = :message LIMIT 1;
 
 -- name: turns_before
 SELECT * FROM walrider_messages
-WHERE thread_id = :thread AND role <> 'FAILURE' AND COALESCE(reply_to, message_id) < :message
-ORDER BY message_id DESC LIMIT :limit;
+WHERE thread_id BETWEEN :thread AND :thread AND role <> 'FAILURE' AND COALESCE(reply_to, message_id) < :message
+ORDER BY thread_id DESC, message_id DESC LIMIT :limit;
 
 -- name: state
 SELECT status, data, updated_at FROM walrider_thread_states WHERE thread_id = :thread;

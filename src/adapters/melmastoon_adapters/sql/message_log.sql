@@ -23,4 +23,5 @@ WHERE message_id IN (:*ids) ORDER BY message_id;
 
 -- name: pushes_of
 SELECT message_id, thread_id, role, content, metadata, reply_to FROM walrider_messages
-WHERE thread_id = :thread AND message_id > :after AND role <> 'USER' ORDER BY message_id LIMIT :limit;
+WHERE (thread_id, message_id) > (:thread, :after) AND thread_id <= :thread AND role <> 'USER'
+ORDER BY thread_id, message_id LIMIT :limit;
