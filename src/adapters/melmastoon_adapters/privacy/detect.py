@@ -18,6 +18,7 @@ __all__ = ["Kind", "Span", "find_personal_data"]
 # A text's shape has 0 for each digit and A for each capital. Searching that is several times faster.
 _SHAPE = bytes.maketrans((string.digits + string.ascii_uppercase).encode(), b"0" * 10 + b"A" * 26)
 _LONG_NUMBER = re.compile(rb"0(?:[-./ ()A]{0,3}+0){3,}+")
+_CELLS = re.compile(rb"0000(?:(?:[\t\r\n]|\\[nrt]){1,2}0000){3}")
 _COLONS = re.compile(rb":(?:[0Aa-f]{1,4}:[0Aa-f]{1,4})?:")
 _HARMLESS = frozenset({b"0000", b"0000-00-00", b"0000-00-00A00", b"00.00", b"000.00", b"0000.00"})
 # Other scripts' digits, the spaces and dashes of typesetting, direction marks, and full-width signs.
@@ -53,6 +54,8 @@ def _find(text: str) -> list[Span]:
     shape = text.encode("ascii", "replace").translate(_SHAPE)
     if _COLONS.search(shape):
         finders.append(_ipv6)
+    if _CELLS.search(shape):
+        finders.append(_cards_in_cells)
     if not _HARMLESS.issuperset(_LONG_NUMBER.findall(shape)):
         finders += (_ibans, _ipv4, _numbers)
     if not finders:
@@ -137,6 +140,12 @@ def _is_address(written: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _cards_in_cells(text: str) -> Iterator[Span]:
+    from melmastoon_adapters.privacy.numbers import find_cards_in_cells
+
+    return find_cards_in_cells(text)
 
 
 def _numbers(text: str) -> Iterator[Span]:

@@ -30,6 +30,7 @@ _AMOUNT = re.compile(rf"(?:{_FIGURE})(?: ?[-/] ?(?:{_FIGURE}))?")
 # Numbers known by their form: American, Afghan, Pakistani and Emirati.
 _NATIONAL_ID = re.compile(r"\d{3}-\d\d-\d{4}|\d{4}-\d{4}-\d{5}|\d{5}-\d{7}-\d|784-\d{4}-\d{7}-\d")
 _CARD_SHAPE = re.compile(r"\d{12,19}|\d{4}([-.]|  ?| - )(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}(?:\1\d{1,4}){0,2})")
+_FOUR_DIGIT_CELLS = re.compile(r"(?<!\d)\d{4}(?:[\t\r\n]{1,4}\d{4}(?!\d))++")
 _CODE = re.compile(r"(?<![A-Za-z\d])(?:[A-Z]{1,3} (?=\d{6}))?(?=[A-Za-z-]{0,8}\d)[A-Za-z\d]++(?:-[A-Za-z\d]++)*+")
 _LISTED = re.compile(r"(?:[,;،] ?|,? (?:and|or|et|ou|و|او|یا) )([A-Z]{0,3}\d[A-Z\d]{5,19}+)(?![^\W_]|[-./]\d)")
 _CUED = (Kind.DOCUMENT, Kind.ACCOUNT)
@@ -149,6 +150,14 @@ def _is_amount(text: str, start: int, end: int) -> bool:
     if not (_MONEY_BEFORE.search(text, max(0, start - 5), start) or _MONEY_AFTER.match(text, end)):
         return False
     return bool(_AMOUNT.fullmatch(text, start, end)) and not _is_card(text[start:end], None, 15)
+
+
+def find_cards_in_cells(text: str) -> Iterator[Span]:
+    """Pasted from a form's four boxes. A longer row or column is one of rooms or prices."""
+    for found in _FOUR_DIGIT_CELLS.finditer(text):
+        cells = found[0].split()
+        if len(cells) == 4 and "2221" <= cells[0] <= "6999" and _is_card("".join(cells), None, 16):
+            yield Span(Kind.CARD, *found.span())
 
 
 def _is_card(number: str, cue: str | None, least: int) -> bool:
