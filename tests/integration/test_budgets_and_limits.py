@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from melmastoon.testing import ManualClock
+from melmastoon_core.access import Actor, Role
 from melmastoon_core.errors import InvalidInput, RateLimited
 from melmastoon_core.inference.errors import BudgetExceeded, ChainExhausted, CloudForbidden
 from tests.support.engine import HELLO, KEY, WITH_LOCAL_STEP, cut_off, down, engine, reply, steps
@@ -103,6 +104,22 @@ async def test_usage_puts_each_cost_under_the_model_that_caused_it(open_ai, tmp_
     ]
     assert sum(row.cost_usd for row in rows) == pytest.approx(total)
     assert (await ai.tenants.budget(tenant="acme")).spent_usd == pytest.approx(total)
+
+
+async def test_usage_adds_up_alike_by_the_hour_and_by_the_day(open_ai, tmp_path, store):
+    clock = ManualClock()
+    clock.advance(hours=24 - clock.now().hour)
+    (ai,) = await engine(open_ai, tmp_path, WITH_LOCAL_STEP, overrides={"clock": clock}, **store)
+    for hours in (22, 1, 0, 1):
+        clock.advance(hours=hours)
+        await ask(ai)
+
+    async def requests(period, periods):
+        activity = await ai.container.report_activity()(Actor("acme", "admin", frozenset(Role)), period, periods)
+        return activity.total.requests, [each.requests for each in activity.periods.values()]
+
+    assert await requests(timedelta(hours=1), 2) == (3, [2, 1])
+    assert await requests(timedelta(days=1), 3) == (4, [0, 3, 1])
 
 
 async def test_a_minutes_worth_may_come_at_once_and_then_it_refills(open_ai, tmp_path):

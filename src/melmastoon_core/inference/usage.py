@@ -58,4 +58,4 @@ class UsageLog(Protocol):
     async def since(
         self, tenant_id: str, start: datetime, period: timedelta
     ) -> tuple[dict[datetime, Counts], list[UsageSlice]]:
-        """The same usage twice: by the start of each period, and by all that is not time."""
+        """The same usage twice: by the start of each period, an hour or a UTC day, and by all that is not time."""

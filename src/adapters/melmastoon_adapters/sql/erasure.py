@@ -56,7 +56,7 @@ SIFTED = ("walrider_messages", "walrider_thread_states", "chat_dead_letters", "c
 KEPT = {
     "the audit log": ("provenances", "provenance_heads", "misdated_records"),
     "how far edge nodes have synced it": ("nodes", "node_chains", "sync_positions", "sync_outcomes"),
-    "sums and money": ("usage_hours", "monthly_spend", "budget_holds", "arm_counts"),
+    "sums and money": ("usage_sums", "monthly_spend", "budget_holds", "arm_counts"),
     "ids that let a later erasure find what came later": ("chat_projects", "walrider_threads", "namespaces"),
     "the deployment's own": ("changes", "subscriptions", "message_ids", "migrations", "bundle_prompts"),
 }

@@ -1,4 +1,5 @@
 import asyncio
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -12,9 +13,10 @@ from melmastoon_core.inference.usage import Counts, UsageRow, UsageSlice, latenc
 SQL = Queries(__file__)
 NANOS_PER_USD = 1_000_000_000
 _HOUR_MS = 3_600_000
+_DAY_MS = 24 * _HOUR_MS
 
 Sums = dict[tuple[str, int, str, str, str, int], list[int]]
-"""Rows of `usage_hours`: the key, and the counts."""
+"""By tenant, hour, capability, model, purpose and latency bucket, the counts."""
 
 
 def month_of(when: datetime) -> str:
@@ -41,11 +43,15 @@ def count_usage(transaction: Transaction, records: Sequence[Provenance]) -> Sums
             row[7] += attempt.tokens_out
             row[8] += round(attempt.cost_usd * NANOS_PER_USD)
     spent: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for (tenant_id, hour, *_), row in sums.items():
+    rows: dict[tuple[Any, ...], list[int]] = {}
+    for (tenant_id, hour, *kind), row in sums.items():
+        rows[tenant_id, _HOUR_MS, hour, *kind] = row
+        day = (tenant_id, _DAY_MS, hour - hour % _DAY_MS, *kind)
+        rows[day] = list(map(operator.add, rows[day], row)) if day in rows else row
         if row[8]:
             spent[tenant_id, month_of(moment(hour))] += row[8]
     # Sorted, so that two instances lock these rows in the same order.
-    transaction.insert(SQL.count, sorted((*key, *row) for key, row in sums.items()))
+    transaction.insert(SQL.count, sorted((*key, *row) for key, row in rows.items()))
     transaction.insert(SQL.spend, sorted((*key, cost) for key, cost in spent.items()))
     return sums
 
@@ -55,7 +61,9 @@ class SqlUsage:
         self._database = database
 
     async def by_day(self, tenant_id: str, start: datetime, end: datetime) -> list[UsageRow]:
-        rows = await self._database.fetch(SQL.by_day, tenant=tenant_id, start=millis(start), end=millis(end))
+        rows = await self._database.fetch(
+            SQL.by_day, tenant=tenant_id, period=_DAY_MS, start=millis(start), end=millis(end)
+        )
         return [
             UsageRow(*_counts(sums), day=moment(day).date(), capability_key=key, model=model)
             for day, key, model, *sums in sorted(map(tuple, rows))
@@ -64,14 +72,11 @@ class SqlUsage:
     async def since(
         self, tenant_id: str, start: datetime, period: timedelta
     ) -> tuple[dict[datetime, Counts], list[UsageSlice]]:
-        where = {"tenant": tenant_id, "start": millis(start)}
-        hours, slices = await asyncio.gather(
-            self._database.fetch(SQL.by_hour, **where), self._database.fetch(SQL.slices, **where)
+        where = {"tenant": tenant_id, "start": millis(start), "period": period // timedelta(milliseconds=1)}
+        periods, slices = await asyncio.gather(
+            self._database.fetch(SQL.by_period, **where), self._database.fetch(SQL.slices, **where)
         )
-        periods: defaultdict[datetime, Counts] = defaultdict(Counts)
-        for hour, *sums in hours:
-            periods[start + (moment(hour) - start) // period * period] += Counts(*_counts(sums))
-        return periods, [
+        return {moment(starts_at): Counts(*_counts(sums)) for starts_at, *sums in periods}, [
             UsageSlice(
                 capability_key=key,
                 model=model,

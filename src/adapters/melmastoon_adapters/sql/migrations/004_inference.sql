@@ -38,9 +38,11 @@ CREATE TABLE requests (
 CREATE INDEX requests_by_age ON requests (tenant_id, created_at);
 CREATE INDEX requests_queued ON requests (created_at) WHERE status = 'queued';
 
-CREATE TABLE usage_hours (
+-- Each request counts twice, in its hour and in its day, so that a month's report reads few rows.
+CREATE TABLE usage_sums (
     tenant_id TEXT NOT NULL,
-    hour BIGINT NOT NULL,
+    period_ms BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
     capability_key TEXT NOT NULL,
     model TEXT NOT NULL,
     purpose TEXT NOT NULL,
@@ -54,7 +56,7 @@ CREATE TABLE usage_hours (
     tokens_in BIGINT NOT NULL,
     tokens_out BIGINT NOT NULL,
     cost BIGINT NOT NULL,
-    PRIMARY KEY (tenant_id, hour, capability_key, model, purpose, latency_bucket)
+    PRIMARY KEY (tenant_id, period_ms, starts_at, capability_key, model, purpose, latency_bucket)
 );
 
 CREATE TABLE monthly_spend (
