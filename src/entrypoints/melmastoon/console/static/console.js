@@ -39,7 +39,7 @@ document.addEventListener("click", ({ target }) => {
   if (control?.dataset.edits) {
     const editor = document.getElementById(control.dataset.edits);
     editor.open = true;
-    editor.querySelector("textarea, input, select").focus();
+    editor.querySelector("textarea, input:not([type=hidden]), select").focus();
   }
   if (control?.dataset.shows) selectLines(control.form.elements[control.dataset.shows], control.dataset);
   if (target.matches("[data-selects]")) target.select();
